@@ -1,12 +1,13 @@
 // Several processes behind one port. One that dies is replaced.
 import cluster, { type Worker } from 'node:cluster'
+import type { Readable } from 'node:stream'
 import { fileURLToPath } from 'node:url'
 import { AggregatorRegistry } from 'prom-client'
-import { type ErrorCode, LakesearchError, messageOf } from '../../src/errors.js'
+import { type ErrorData, fromErrorData, messageOf } from '../../src/errors.js'
 import type { Listener, ServerOptions } from './listen.js'
-import { logger } from './log.js'
+import { logger, relayLog } from './log.js'
 
-export type ToPrimary = { port: number } | { failure: { code: ErrorCode; message: string } } | { wantsMetrics: number }
+export type ToPrimary = { port: number } | { failure: ErrorData } | { wantsMetrics: number }
 export type ToWorker = 'stop' | { metricsFor: number; text?: string }
 
 const RESTART_MS = 1000
@@ -20,17 +21,20 @@ export async function startCluster(locations: string[], options: ServerOptions):
   cluster.setupPrimary({
     exec: fileURLToPath(new URL('./cluster-worker.js', import.meta.url)),
     args: [JSON.stringify([locations, options])],
+    // A shared standard error would turn blocking for all whenever one worker starts or ends, and would mix their lines.
+    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
   })
 
   const fork = () =>
     new Promise<number>((resolve, reject) => {
       const worker = cluster.fork()
+      relayLog(worker.process.stderr as Readable)
       running.set(worker, new Promise((exited) => worker.on('exit', exited)))
       worker.on('error', reject)
       worker.on('message', async (message: ToPrimary) => {
         if ('port' in message) resolve(message.port)
         if ('port' in message && state === 'closing') send(worker, 'stop')
-        if ('failure' in message) reject(new LakesearchError(message.failure.code, message.failure.message))
+        if ('failure' in message) reject(fromErrorData(message.failure))
         if ('wantsMetrics' in message)
           send(worker, {
             metricsFor: message.wantsMetrics,

@@ -1,4 +1,4 @@
-import { once } from 'node:events'
+import { on } from 'node:events'
 import { Worker } from 'node:worker_threads'
 import { messageOf } from '../../src/errors.js'
 import { openIndex } from '../../src/search/search-index.js'
@@ -24,7 +24,7 @@ export async function follow(locations: string[], { quiet }: ServerOptions): Pro
         if ('warning' in message) logger.warn({ index }, message.warning)
         else if (!quiet) logger.info({ index, ...message.run }, 'indexed')
       })
-      while ('warning' in (await once(thread, 'message'))[0]);
+      await firstRun(thread)
       // A failed run is tried again, so this is the end of the thread itself. Serving on would mean answers that grow ever older.
       thread.on('error', (error) => {
         logger.error({ index }, `The indexer has stopped, and so does the service: ${messageOf(error)}`)
@@ -37,4 +37,9 @@ export async function follow(locations: string[], { quiet }: ServerOptions): Pro
     throw error
   }
   return stop
+}
+
+/** Rejects if the thread fails before then. */
+async function firstRun(thread: Worker): Promise<void> {
+  for await (const [message] of on(thread, 'message')) if ('run' in message) return
 }

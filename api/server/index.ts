@@ -21,7 +21,8 @@ export async function startServer(locations: string[], options: ServerOptions): 
   }
   const stopFollowing = options.follow ? await (await import('./follow.js')).follow(locations, options) : undefined
   try {
-    const listener = await (workers > 1 ? (await import('./cluster.js')).startCluster : listen)(locations, options)
+    const start = workers > 1 ? (await import('./cluster.js')).startCluster : listen
+    const listener = await start(locations, options)
     return {
       url: `http://${host.includes(':') ? `[${host}]` : host}:${listener.port}`,
       async close() {
