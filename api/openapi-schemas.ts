@@ -22,7 +22,7 @@ const mapOf = (values: Schema, description: string): Schema => ({
 })
 
 /** Given a type, it compiles only if every property of that type is described. */
-export const object = <Shape = unknown>(
+const object = <Shape = unknown>(
   properties: Record<keyof NoInfer<Shape>, Schema> & Record<string, Schema>,
   optional: string[] = [],
 ): Schema => ({

@@ -38,7 +38,7 @@ const FAILURES = {
   400: '`usage`, `bad_input`: a wrong option, filter or body, or a request over a limit.',
   401: '`unauthorized`: the key or token is missing, wrong or expired.',
   403: '`forbidden`: this caller may not do that, or the `Host` is not local.',
-  404: '`not_found`: there is no such index or document.',
+  404: '`not_found`, `no_index`: there is no such document, or no such index.',
   410: '`gone`: the snapshot is no longer kept.',
   413: `\`too_large\`: the body is over ${MAX_HTTP_BODY_BYTES} bytes.`,
   422: '`timeout`: the query ran past its time.',

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { extname } from 'node:path'
 import type { Context, Hono } from 'hono'
 import { html } from 'hono/html'
+import { lazyValue } from '../src/collections.js'
 import { OPENAPI } from './openapi.js'
 
 const FOLDER = new URL('page/', import.meta.url)
@@ -25,18 +26,13 @@ const HEADERS = {
   'Cache-Control': 'no-cache',
 }
 
-let assets: Map<string, { text: string; type: string; tag: string }> | undefined
-
-/** Read on first use. A request only ever picks from this list, and never names a path. */
-function assetNamed(name: string) {
-  assets ??= new Map(
-    readdirSync(FOLDER).map((file) => {
-      const text = readFileSync(new URL(file, FOLDER), 'utf8')
-      return [file, { text, type: `${TYPES[extname(file)]}; charset=utf-8`, tag: `"${hash('sha1', text)}"` }]
-    }),
-  )
-  return assets.get(name)
+function readAsset(file: string): { text: string; type: string; tag: string } {
+  const text = readFileSync(new URL(file, FOLDER), 'utf8')
+  return { text, type: `${TYPES[extname(file)]}; charset=utf-8`, tag: `"${hash('sha1', text)}"` }
 }
+
+/** A request only ever picks from this list, and never names a path. */
+const assets = lazyValue(() => new Map(readdirSync(FOLDER).map((file) => [file, readAsset(file)])))
 
 /** The scripts draw everything. `root` leads from the page's address to the service's. */
 const shell = (root: string, title: string, script: string, styles: string[]) => html`<!doctype html>
@@ -68,7 +64,7 @@ export function addPages(app: Hono): void {
   app.get('/docs', (c) => c.html(shell('./', 'API · lakesearch', 'docs', ['base', 'docs']), 200, HEADERS))
   app.get('/openapi.json', (c) => c.json(OPENAPI))
   app.get('/page/:name', (c, next) => {
-    const asset = assetNamed(c.req.param('name'))
+    const asset = assets().get(c.req.param('name'))
     if (!asset) return next()
     const headers = { ...HEADERS, 'Content-Type': asset.type, ETag: asset.tag }
     return c.req.header('If-None-Match')?.includes(asset.tag)

@@ -1,5 +1,5 @@
 // Short-lived tokens for browsers: JSON Web Tokens, signed with the service's key (HS256). Their holder can read them.
-import { subtle } from 'node:crypto'
+import { subtle, type webcrypto } from 'node:crypto'
 import { sign, verify } from 'hono/jwt'
 import { checkOptionNames, LakesearchError } from '../src/errors.js'
 import { toJson } from '../src/formats/json.js'
@@ -22,9 +22,17 @@ export interface TokenOptions extends TokenClaims {
   expiresIn?: number
 }
 
+/** The last one is kept, since a service has one key and needs it for every request with a token. */
+let imported: { apiKey: string; key: Promise<webcrypto.CryptoKey> } | undefined
+
 /** Given as text, a key with PRIVATE or PUBLIC in it would be read as PEM. */
-const hmacKey = (apiKey: string) =>
-  subtle.importKey('raw', Buffer.from(apiKey), { name: 'HMAC', hash: 'SHA-256' }, false, ['sign', 'verify'])
+function hmacKey(apiKey: string): Promise<webcrypto.CryptoKey> {
+  if (imported?.apiKey !== apiKey) {
+    const algorithm = { name: 'HMAC', hash: 'SHA-256' }
+    imported = { apiKey, key: subtle.importKey('raw', Buffer.from(apiKey), algorithm, false, ['sign', 'verify']) }
+  }
+  return imported.key
+}
 
 export async function createToken(
   apiKey: string,

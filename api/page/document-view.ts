@@ -2,7 +2,7 @@ import type { Hit } from '../../src/search/types.js'
 import { titleOf } from './columns.js'
 import { type Child, fill, focusKey, h } from './dom.js'
 import { shortened, textOf } from './format.js'
-import { markedWithin } from './highlight.js'
+import { markedWithin, snippetsOf } from './highlight.js'
 import { hitKey } from './hit.js'
 import { icon } from './icons.js'
 import { errorState } from './messages.js'
@@ -11,9 +11,9 @@ import { current, go } from './state.js'
 
 type Found = Pick<Hit, 'id' | 'partition' | 'document' | 'highlights'>
 
-function columns({ document, highlights }: Found): Child {
-  return Object.entries(document).map(([name, value]) => {
-    const text = (item: unknown) => markedWithin(textOf(item), highlights?.[name])
+function columns(found: Found): Child {
+  return Object.entries(found.document).map(([name, value]) => {
+    const text = (item: unknown) => markedWithin(textOf(item), snippetsOf(found, name))
     const shown = Array.isArray(value) ? value.map((item) => h('span', { class: 'tag' }, text(item))) : text(value)
     return [h('dt', {}, name), h('dd', { dir: 'auto' }, value === null ? h('i', { class: 'muted' }, 'null') : shown)]
   })

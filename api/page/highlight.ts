@@ -1,8 +1,12 @@
-import type { Snippet } from '../../src/search/types.js'
+import type { Hit, Snippet } from '../../src/search/types.js'
 import { type Child, h } from './dom.js'
 
 /** An ellipsis is not worth it for fewer characters. */
 const MAX_BRIDGED = 40
+
+/** A column may be named like a property that every object has, such as `constructor`. */
+export const snippetsOf = ({ highlights = {} }: Pick<Hit, 'highlights'>, column: string): Snippet[] =>
+  Object.hasOwn(highlights, column) ? highlights[column] : []
 
 function marked({ text, matches }: Snippet): Child[] {
   const parts: Child[] = []
@@ -16,7 +20,7 @@ function marked({ text, matches }: Snippet): Child[] {
 }
 
 /** A whole text, with the matches of those snippets that were cut from it. */
-export function markedWithin(text: string, snippets: Snippet[] = []): Child[] {
+export function markedWithin(text: string, snippets: Snippet[]): Child[] {
   const matches = snippets.flatMap((snippet) => {
     const at = text.indexOf(snippet.text)
     return at < 0 ? [] : snippet.matches.map(([start, end]): [number, number] => [at + start, at + end])

@@ -7,6 +7,7 @@ const HEADINGS: Record<string, string> = {
   unauthorized: 'This service needs a key',
   forbidden: 'That is not allowed',
   not_found: 'Not found',
+  no_index: 'Not found',
   overloaded: 'The service is busy',
   timeout: 'That search took too long',
   usage: 'That search cannot be run',

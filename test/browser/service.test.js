@@ -108,3 +108,12 @@ test('the status view follows the lag, and draws deletions to scale', async () =
   )
   expect(part.width / whole.width).toBeCloseTo(0.1)
 })
+
+test('a column may be named like a property that every object has', async () => {
+  const rows = [{ _id: '1', title: 'Monza', constructor: 'Ferrari' }]
+  const { index } = await lake(rows, { fields: 'title,constructor' })
+  const page = await visit(`${await served(createApp(index))}/?q=monza`)
+  await shown(page, '.hit > p').toEqual(['Ferrari'])
+  await page.getByRole('link', { name: 'Monza' }).click()
+  await shown(page, 'dialog dd').toContain('Ferrari')
+})
