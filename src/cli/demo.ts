@@ -6,7 +6,7 @@ import type { Command } from 'commander'
 import { describeIndexRun } from './index-command.js'
 import { describeIngest } from './ingest.js'
 import { withExamples } from './options.js'
-import { observer, write } from './output.js'
+import { observer, print } from './output.js'
 import { serve, withPort } from './serve.js'
 
 const CORPUS = fileURLToPath(new URL('../../../corpus', import.meta.url))
@@ -21,10 +21,11 @@ export function addDemo(program: Command): void {
     const [table, index] = [join(lake, 'documents'), join(lake, 'inverted_index')]
     try {
       const files = (await readdir(CORPUS)).filter((name) => name.endsWith('.jsonl')).map((name) => join(CORPUS, name))
-      await write(`${describeIngest(await ingest(files, table, { partitionBy: 'category', ...observer }))}\n`)
-      await write(
-        `${describeIndexRun(await updateIndex(table, index, { fields: 'title,text,tags', filterable: 'tags,year', ...observer }))}\n`,
-      )
+      const loaded = await ingest(files, table, { partitionBy: 'category', ...observer })
+      await print(loaded, false, describeIngest)
+      const settings = { fields: 'title,text,tags', filterable: 'tags,year' }
+      const indexed = await updateIndex(table, index, { ...settings, ...observer })
+      await print(indexed, false, describeIndexRun)
       await serve([index], { port, host: '127.0.0.1', quiet: true }, (url) =>
         [
           `Both tables are in ${lake} until you press Ctrl-C.`,

@@ -18,12 +18,16 @@ export const withFilter = (command: Command): Command =>
 /** A value given as text takes the type of the column that it is compared with. */
 export async function readFilter({ filter, param = [], params = '{}' }: FilterFlags): Promise<FilterOptions> {
   const { parseJson } = await import('../formats/json-parse.js')
-  const pairs = param.map((pair) => /^:?(\w+)=(.*)$/s.exec(pair)?.slice(1))
+  const refusal = () => new LakesearchError('usage', 'Give --param as NAME=VALUE, and --params as a JSON object.')
+  const pairs = param.map((pair) => {
+    const [, name, value] = /^:?(\w+)=(.*)$/s.exec(pair) ?? []
+    if (!name) throw refusal()
+    return [name, value]
+  })
+  if (!params.trimStart().startsWith('{')) throw refusal()
   try {
-    if (params.trimStart().startsWith('{'))
-      return { filter, params: { ...(parseJson(params) as object), ...Object.fromEntries(pairs as string[][]) } }
+    return { filter, params: { ...(parseJson(params) as object), ...Object.fromEntries(pairs) } }
   } catch {
-    // Refused below.
+    throw refusal()
   }
-  throw new LakesearchError('usage', 'Give --param as NAME=VALUE, and --params as a JSON object.')
 }

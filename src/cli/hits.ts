@@ -14,52 +14,44 @@ const styled = (format: Parameters<typeof styleText>[0], text: string): string =
   process.stdout.isTTY && process.stdout.hasColors() ? styleText(format, printable(text)) : printable(text)
 
 /** Every part that comes from a document has been made printable. With `--after` there is no `offset`. */
-export function describeResult(
-  { hits, total, next, tookMs, facets = {}, didYouMean, explain }: SearchResult,
-  offset: number | undefined,
-): string[] {
-  const more =
-    next && hits.length > 0
-      ? `. For more, add ${offset === undefined ? `--after ${next}` : `--offset ${offset + hits.length}`}`
-      : ''
-  return [
-    ...hits.flatMap((hit, i) => describeHit(hit, (offset ?? 0) + i + 1)),
-    ...Object.entries(facets).map(([name, counts]) =>
-      wrap(
-        `${styled('bold', name)}: ${printable(counts.map(({ value, count }) => `${value} (${count})`).join(', '))}`,
-        '  ',
-      ),
-    ),
-    ...(didYouMean ? [`Did you mean: ${styled('bold', didYouMean)}`] : []),
-    ...(explain
-      ? [
-          printable(
-            `Searched for ${explain.query} in ${explain.segmentsSearched} of ${count(explain.segments, 'segment')}, with ${count(explain.reads ?? 0, 'read')} of ${count(explain.bytesRead ?? 0, 'byte')}.`,
-          ),
-        ]
-      : []),
-    styled(
-      'dim',
-      `${count(hits.length, 'hit')}${total === undefined ? '' : ` of ${total.toLocaleString('en')}`} in ${tookMs.toFixed(1)} ms${more}`,
-    ),
-  ]
+export function describeResult(result: SearchResult, offset: number | undefined): string[] {
+  const { hits, facets = {}, didYouMean, explain } = result
+  const lines = hits.flatMap((hit, i) => describeHit(hit, (offset ?? 0) + i + 1))
+  for (const [name, counts] of Object.entries(facets)) {
+    const values = counts.map(({ value, count }) => `${value} (${count})`).join(', ')
+    lines.push(wrap(`${styled('bold', name)}: ${printable(values)}`, '  '))
+  }
+  if (didYouMean) lines.push(`Did you mean: ${styled('bold', didYouMean)}`)
+  if (explain) {
+    const segments = `${explain.segmentsSearched} of ${count(explain.segments, 'segment')}`
+    const reads = `${count(explain.reads ?? 0, 'read')} of ${count(explain.bytesRead ?? 0, 'byte')}`
+    lines.push(printable(`Searched for ${explain.query} in ${segments}, with ${reads}.`))
+  }
+  lines.push(styled('dim', describePage(result, offset)))
+  return lines
 }
 
-function describeHit(
-  { id, partition, score, document, highlights = {}, explanation = [] }: Hit,
-  rank: number,
-): string[] {
-  const marked = new Map(
-    Object.entries(highlights).map(([name, snippets]) => [name, describeSnippets(snippets, document[name])]),
-  )
-  const plain = Object.entries(document)
-    .filter(([name, value]) => value !== null && (String(value) !== id || marked.has(name)))
-    .map(([name, value]): [string, string] => [name, preview(textOf(value))])
+function describePage({ hits, total, next, tookMs }: SearchResult, offset: number | undefined): string {
+  const ofTotal = total === undefined ? '' : ` of ${total.toLocaleString('en')}`
+  const summary = `${count(hits.length, 'hit')}${ofTotal} in ${tookMs.toFixed(1)} ms`
+  if (!next || hits.length === 0) return summary
+  return `${summary}. For more, add ${offset === undefined ? `--after ${next}` : `--offset ${offset + hits.length}`}`
+}
+
+function describeHit(hit: Hit, rank: number): string[] {
+  const { id, partition, score, document, highlights = {}, explanation = [] } = hit
+  const texts = new Map<string, string>()
+  for (const [name, value] of Object.entries(document)) {
+    if (value === null) continue
+    const text = textOf(value)
+    // The heading has the id already.
+    if (text !== id || Object.hasOwn(highlights, name)) texts.set(name, preview(text))
+  }
+  for (const [name, snippets] of Object.entries(highlights)) texts.set(name, describeSnippets(snippets, document[name]))
+  const place = partition ? ` in ${partition}` : ''
   return [
-    `${rank}. ${styled(['bold', 'cyan'], id)}${styled('dim', `${partition ? ` in ${partition}` : ''}  (${score.toFixed(3)})`)}`,
-    ...Array.from(new Map([...plain, ...marked]), ([name, text]) =>
-      wrap(`   ${styled('dim', `${name}:`)} ${text}`, '     '),
-    ),
+    `${rank}. ${styled(['bold', 'cyan'], id)}${styled('dim', `${place}  (${score.toFixed(3)})`)}`,
+    ...Array.from(texts, ([name, text]) => wrap(`   ${styled('dim', `${name}:`)} ${text}`, '     ')),
     ...describeExplanation(explanation, '   = '),
     '',
   ]
@@ -81,10 +73,11 @@ function describeSnippet({ text, matches }: Snippet): string {
 }
 
 function describeExplanation(parts: Explanation[], indent: string): string[] {
-  return parts.flatMap(({ clause, score, boost, idf, impact, parts: inner = [] }) => [
-    `${indent}${score.toFixed(3)} for ${printable(clause)}${idf && impact ? `: boost ${boost} × idf ${idf.toFixed(3)} × impact ${impact.toFixed(3)}` : ''}`,
-    ...describeExplanation(inner, `  ${indent}`),
-  ])
+  return parts.flatMap(({ clause, score, boost, idf, impact, parts: inner = [] }) => {
+    const factors = idf && impact ? `: boost ${boost} × idf ${idf.toFixed(3)} × impact ${impact.toFixed(3)}` : ''
+    const line = `${indent}${score.toFixed(3)} for ${printable(clause)}${factors}`
+    return [line, ...describeExplanation(inner, `  ${indent}`)]
+  })
 }
 
 const preview = (text: string): string =>

@@ -68,19 +68,16 @@ async function runTicket(): Promise<void> {
   }
 }
 
-export function describeIndexRun({
-  inserted,
-  updated,
-  deleted,
-  merged,
-  purged,
-  documents,
-  segments,
-}: IndexResult): string {
+export function describeIndexRun(result: IndexResult): string {
+  const { inserted, updated, deleted, merged, purged, documents, segments } = result
   const [added, changed, removed] = [inserted, updated, deleted].map((amount) => amount.toLocaleString('en'))
-  const changes =
+  const sentences = [
     inserted + updated + deleted > 0
       ? `Indexed ${added} new, ${changed} updated and ${removed} deleted.`
-      : 'The index is up to date.'
-  return `${changes}${merged > 0 ? ` Merged ${count(merged, 'segment')}.` : ''}${purged ? ' Erased deleted text.' : ''} It holds ${count(documents, 'document')} in ${count(segments, 'segment')}.`
+      : 'The index is up to date.',
+  ]
+  if (merged > 0) sentences.push(`Merged ${count(merged, 'segment')}.`)
+  if (purged) sentences.push('Erased deleted text.')
+  sentences.push(`It holds ${count(documents, 'document')} in ${count(segments, 'segment')}.`)
+  return sentences.join(' ')
 }

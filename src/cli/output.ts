@@ -2,11 +2,14 @@
 import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import type { SingleBar } from 'cli-progress'
+import { asBuffer } from '../bytes/sink.js'
 import { escapeControls, toJson, toPrintableJson } from '../formats/json.js'
 import type { Observer } from '../observer.js'
 
 /** Into a pipe or a log, a line this often shows that long work is alive. */
 const LOG_EVERY_MS = 10_000
+/** Items are gathered into writes of about this many characters. */
+const WRITE_LENGTH = 1 << 16
 
 /** Keeps a document's control characters from acting on the terminal. */
 export const printable = (text: string): string => text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, ' ')
@@ -33,20 +36,39 @@ export function print<T>(
   return write(`${json ? toPrintableJson(result) : [describe(result)].flat().map(printable).join('\n')}\n`)
 }
 
-/** Prints JSON Lines or, with `json`, one array. */
-export async function printAll(
-  batches: AsyncIterable<unknown[]> | unknown[][],
-  json: boolean | undefined,
-): Promise<void> {
+/** Prints items as JSON Lines or, with `json`, as one array. */
+export const printAll = (batches: AsyncIterable<unknown[]> | unknown[][], json: boolean | undefined): Promise<void> =>
+  printJsonLines(jsonLinesOf(batches), json)
+
+async function* jsonLinesOf(batches: AsyncIterable<unknown[]> | unknown[][]): AsyncGenerator<Uint8Array> {
   let text = ''
-  let total = 0
   for await (const items of batches) {
-    for (const item of items) text += json ? `${total++ === 0 ? '[' : ',\n'}${toJson(item)}` : `${toJson(item)}\n`
-    if (text.length < 1 << 16) continue
-    await write(escapeControls(text))
+    for (const item of items) text += `${toJson(item)}\n`
+    if (text.length < WRITE_LENGTH) continue
+    yield Buffer.from(escapeControls(text))
     text = ''
   }
-  await write(escapeControls(json ? `${text}${total === 0 ? '[' : ''}]\n` : text))
+  yield Buffer.from(escapeControls(text))
+}
+
+/** Each piece is whole lines. With `json` they become one array, still with an item on each line. */
+export async function printJsonLines(pieces: AsyncIterable<Uint8Array>, json: boolean | undefined): Promise<void> {
+  if (!json) {
+    for await (const lines of pieces) await write(lines)
+    return
+  }
+  let isEmpty = true
+  for await (const lines of pieces) {
+    if (lines.length === 0) continue
+    // Latin-1 gives every byte back as it was, and needs no decoding.
+    const items = asBuffer(lines)
+      .toString('latin1', 0, lines.length - 1)
+      .replaceAll('\n', ',\n')
+    await write(isEmpty ? '[' : ',\n')
+    await write(Buffer.from(items, 'latin1'))
+    isEmpty = false
+  }
+  await write(isEmpty ? '[]\n' : ']\n')
 }
 
 export function columns(rows: (string | number)[][]): string[] {
@@ -57,6 +79,15 @@ export function columns(rows: (string | number)[][]): string[] {
 
 let shown: { phase: string; bar: SingleBar } | undefined
 let loggedAt = performance.now()
+
+function startBar(phase: string, done: number, total: number): SingleBar {
+  // Loaded only for a terminal, and without waiting, since progress is reported synchronously.
+  const progress: typeof import('cli-progress') = createRequire(import.meta.url)('cli-progress')
+  const options = { format: `${phase.padEnd(10)} {bar} {percentage}%`, clearOnComplete: true, linewrap: true }
+  const bar = new progress.SingleBar(options, progress.Presets.shades_classic)
+  bar.start(total, done)
+  return bar
+}
 
 export function endProgress(): void {
   shown?.bar.stop()
@@ -73,17 +104,7 @@ export const observer: Required<Observer> = {
     }
     if (shown?.phase !== phase) {
       endProgress()
-      const { SingleBar: Bar, Presets } = createRequire(import.meta.url)(
-        'cli-progress',
-      ) as typeof import('cli-progress')
-      shown = {
-        phase,
-        bar: new Bar(
-          { format: `${phase.padEnd(10)} {bar} {percentage}%`, clearOnComplete: true, linewrap: true },
-          Presets.shades_classic,
-        ),
-      }
-      shown.bar.start(total, done)
+      shown = { phase, bar: startBar(phase, done, total) }
     }
     shown.bar.update(done)
   },

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { toPrintableJson } from '../formats/json.js'
 import type { SearchOptions, SearchResult } from '../search/types.js'
 import { type FilterFlags, readFilter, withFilter } from './filter-options.js'
 import { describeResult } from './hits.js'
@@ -12,7 +13,7 @@ import {
   withJson,
   withQuery,
 } from './options.js'
-import { count, observer, print, write } from './output.js'
+import { count, observer, write } from './output.js'
 
 type Flags = Omit<SearchOptions, 'fields' | 'params' | 'synonyms'> &
   FilterFlags &
@@ -50,9 +51,9 @@ export function addSearch(program: Command): void {
       if (words.length === 0 && !(flags.filter || flags.sort || flags.facets))
         command.error("error: missing required argument 'query'")
       const result = await search(location, words.join(' '), flags)
-      await (flags.json
-        ? print(result, true, String)
-        : write(`${describeResult(result, flags.after ? undefined : (flags.offset ?? 0)).join('\n')}\n`))
+      const offset = flags.after ? undefined : (flags.offset ?? 0)
+      // `print` would take the colours for control characters.
+      await write(`${flags.json ? toPrintableJson(result) : describeResult(result, offset).join('\n')}\n`)
       if (result.behind > 0 && !flags.asOf && !flags.after)
         observer.onWarning(`The table has ${count(result.behind, 'later commit')}. Run "lakesearch index" to catch up.`)
       if (result.omitted)

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { sum } from '../collections.js'
 import { LakesearchError } from '../errors.js'
 import { toJson } from '../formats/json.js'
 import type { Value } from '../formats/types.js'
@@ -9,6 +10,7 @@ import { count, observer, printAll, printable, write } from './output.js'
 /** A terminal shows this many rows, and no column narrower than this unless its values are. */
 const SHOWN_ROWS = 1000
 const MIN_WIDTH = 12
+const GAP = '  '
 const NUMBER = /^(int|long|float|double|decimal)/
 
 export function addSql(program: Command): void {
@@ -53,7 +55,8 @@ async function* rowsOf(batches: AsyncIterable<SqlBatch>): AsyncGenerator<unknown
 export async function drawTable(batches: AsyncIterable<SqlBatch>, width: number): Promise<string[]> {
   const shown: SqlBatch = { columns: [], total: 0, rows: [] }
   for await (const { rows, ...result } of batches) {
-    Object.assign(shown, result).rows.push(...rows.slice(0, SHOWN_ROWS - shown.rows.length))
+    Object.assign(shown, result)
+    shown.rows.push(...rows.slice(0, SHOWN_ROWS - shown.rows.length))
     if (shown.rows.length === SHOWN_ROWS) break
   }
   const { rows, total } = shown
@@ -64,7 +67,7 @@ export async function drawTable(batches: AsyncIterable<SqlBatch>, width: number)
     ])
     return { cells, isNumber, width: Math.max(...cells.map(({ length }) => length)) }
   })
-  let excess = columns.reduce((sum, column) => sum + column.width + 2, -2) - width
+  let excess = sum(columns, (column) => column.width + GAP.length) - GAP.length - width
   const cuttable = columns.filter(({ isNumber }) => !isNumber)
   for (; excess > 0; excess--) {
     const [widest] = cuttable.sort((a, b) => b.width - a.width)
@@ -80,7 +83,7 @@ export async function drawTable(batches: AsyncIterable<SqlBatch>, width: number)
   const lines = [line(0), columns.map(({ width }) => '─'.repeat(width)), ...rows.map((_, row) => line(row + 1))]
   const rest =
     total > rows.length ? `, of which ${rows.length.toLocaleString('en')} are shown. --json prints them all.` : ''
-  return [...lines.map((cells) => cells.join('  ').trimEnd()), `${count(total, 'row')}${rest}`]
+  return [...lines.map((cells) => cells.join(GAP).trimEnd()), `${count(total, 'row')}${rest}`]
 }
 
 function textOf(value: Value): string {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import type { SuggestResult } from '../search/types.js'
 import { type FilterFlags, readFilter, withFilter } from './filter-options.js'
 import { type JsonFlag, wholeNumber, withExamples, withJson, withQuery } from './options.js'
 import { columns, print } from './output.js'
@@ -15,13 +16,12 @@ export function addSuggest(program: Command): void {
       const index = await (await import('../search/search-index.js')).openIndex(location)
       const result = await index.suggest(words.join(' '), { limit: flags.limit, ...(await readFilter(flags)) })
       await index.close()
-      await print(result, flags.json, ({ suggestions, didYouMean }) =>
-        suggestions.length > 0
-          ? columns(suggestions.map(({ text, count }) => [text, count]))
-          : didYouMean
-            ? `Did you mean: ${didYouMean}`
-            : 'No suggestions.',
-      )
+      await print(result, flags.json, describe)
     },
   )
+}
+
+function describe({ suggestions, didYouMean }: SuggestResult): string | string[] {
+  if (suggestions.length > 0) return columns(suggestions.map(({ text, count }) => [text, count]))
+  return didYouMean ? `Did you mean: ${didYouMean}` : 'No suggestions.'
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { LakesearchError } from '../errors.js'
 import type { Where } from '../hudi/read/filter.js'
 import { type JsonFlag, repeated, withExamples, withJson } from './options.js'
-import { observer, print, printAll, write } from './output.js'
+import { observer, print, printAll, printJsonLines } from './output.js'
 import { describeTable } from './table-info.js'
 import { addTableServices, tableCommand, withTable } from './table-services.js'
 
@@ -42,8 +42,7 @@ export function addTable(program: Command): void {
     (location: string, flags: ReadFlags) =>
       withTable(location, {}, async (opened) => {
         const options = { ...readOptions(flags), where: parseWhere(flags.where ?? []) }
-        if (flags.json) await printAll(opened.readBatches(options), true)
-        else for await (const lines of opened.readJsonLines(options)) await write(lines)
+        await printJsonLines(opened.readJsonLines(options), flags.json)
       }),
   )
 

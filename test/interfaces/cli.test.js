@@ -64,6 +64,20 @@ test('from files to hits, through inserts, updates and deletes', async () => {
   expect((await cli(['table', 'info', table])).stdout).toMatch(/rows +3.*File sizes.*Timeline/s)
 })
 
+test('table read --json is one array of the rows that it prints without', async () => {
+  const rows = ['é\n"', '\u009b€😀', 'plain'].map((text, i) => ({ _id: `k${i}`, part: `p${i % 2}`, text }))
+  const { tablePath } = await lake(rows, {}, { partitionBy: 'part' })
+  const lines = (await cli(['table', 'read', tablePath])).stdout.trimEnd().split('\n')
+  expect(lines).toHaveLength(3)
+  expect((await cli(['table', 'read', tablePath, '--json'])).stdout).toBe(`[${lines.join(',\n')}]\n`)
+  expect(await json('table', 'read', tablePath, '--where', '_id=absent')).toEqual([])
+})
+
+test('hits show records whose keys are the names of methods', async () => {
+  const { indexPath } = await lake([{ _id: 'a', text: 'word', methods: { toString: 'x' } }], { return: 'methods' })
+  expect((await cli(['search', indexPath, 'word'])).stdout).toContain('methods: {"toString":"x"}')
+})
+
 test('64-bit integers are printed with every digit', async () => {
   const { tablePath, indexPath } = await lake([{ _id: 'a', text: 'word', n: 9007199254740993n }], { return: 'n' })
   for (const args of [
