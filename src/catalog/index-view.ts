@@ -1,16 +1,24 @@
 // An index as a search sees it: for each keyword of each segment, the documents that no later segment supersedes.
+// Catalogs get this as SQL over the stored rows. `lakesearch sql` shows the same columns, through the search's own readers.
+import { field } from '../formats/types.js'
 
 /** The index's own table gets this suffix, so that the view has the plain name. */
 export const RAW_SUFFIX = '_raw'
 
-export const VIEW_COLUMNS = [
-  { name: 'keyword', hive: 'string', trino: 'varchar' },
-  { name: 'keyword_hash', hive: 'string', trino: 'varchar' },
-  { name: 'document_count', hive: 'bigint', trino: 'bigint' },
-  { name: 'document_ids', hive: 'array<string>', trino: 'array(varchar)' },
-  { name: 'document_partitions', hive: 'array<string>', trino: 'array(varchar)' },
-  { name: 'segment', hive: 'string', trino: 'varchar' },
+const strings = { kind: 'list', element: field('element', 'string') } as const
+export const DOCUMENT_IDS = field('document_ids', strings)
+export const DOCUMENT_PARTITIONS = field('document_partitions', strings)
+export const VIEW_FIELDS = [
+  field('keyword', 'string'),
+  field('keyword_hash', 'string'),
+  field('document_count', 'int'),
+  DOCUMENT_IDS,
+  DOCUMENT_PARTITIONS,
+  field('segment', 'string'),
 ]
+
+/** Leaves out the stored rows of stop words, and those that name superseded documents. */
+export const IS_KEYWORD_ROW = 'keyword IS NOT NULL AND NOT stop_word'
 
 /** `unnest` gives each `id` of a row with its `place`, `path` is that id's partition, and `collect` makes a list again. */
 const DIALECTS = {
@@ -40,7 +48,7 @@ export function indexView(dialect: keyof typeof DIALECTS, table: string): string
   return [
     'SELECT kept.keyword, kept.keyword_hash, COUNT(*) AS document_count,',
     `  ${collect('kept.id')} AS document_ids, ${collect('kept.path')} AS document_partitions, kept.segment`,
-    `FROM ${postings('keyword, keyword_hash, segment, place', 'keyword IS NOT NULL AND NOT stop_word')} kept`,
+    `FROM ${postings('keyword, keyword_hash, segment, place', IS_KEYWORD_ROW)} kept`,
     `LEFT JOIN ${postings('superseded_segment', 'superseded_segment IS NOT NULL')} gone`,
     '  ON gone.superseded_segment = kept.segment AND gone.id = kept.id AND gone.path = kept.path',
     'WHERE gone.id IS NULL',

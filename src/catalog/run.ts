@@ -4,6 +4,7 @@ import { ROLE } from '../hudi/config.js'
 import type { Snapshot } from '../hudi/read/snapshot.js'
 import { keyOf, missing, type SyncSettings } from './settings.js'
 import type { SyncChange } from './types.js'
+import { isSameLocation } from './uris.js'
 
 export class SyncRun {
   readonly changes: SyncChange[] = []
@@ -42,37 +43,4 @@ export class SyncRun {
       `${keyOf(this.settings[setting] ? setting : 'basePath')}=${given} is not the table's location, ${location}. Leave it out.`,
     )
   }
-}
-
-const canonical = (uri: string): string =>
-  uri
-    .replace(/^s3[an]:/i, 's3:')
-    .replace(/^file:(\/\/)?/i, '')
-    .replace(/\/+$/, '')
-
-export const isSameLocation = (a: string, b: string): boolean => canonical(a) === canonical(b)
-
-export const isWithin = (uri: string, base: string): boolean => `${canonical(uri)}/`.startsWith(`${canonical(base)}/`)
-
-export const taken = (name: string, what: string, setting: keyof SyncSettings): LakesearchError =>
-  new LakesearchError(
-    'conflict',
-    `${name} exists and ${what}, so it is left as it is. Choose another name with ${keyOf(setting)}, or drop it first.`,
-  )
-
-export function checkName(name: string, pattern: RegExp, allowed: string, setting: keyof SyncSettings): string {
-  if (pattern.test(name)) return name
-  throw new LakesearchError(
-    'usage',
-    `The name ${JSON.stringify(name)} can have only ${allowed}. Give another with ${keyOf(setting)}.`,
-  )
-}
-
-/** A column's name goes into type strings that have no quoting. Avro allows no other names, but a bare Parquet file does. */
-export function plainColumn(name: string): string {
-  if (/^[\p{L}\p{N}_]+$/u.test(name)) return name
-  throw new LakesearchError(
-    'unsupported',
-    `A catalog cannot have the column ${JSON.stringify(name)}. Use names of letters, digits and underscores.`,
-  )
 }

@@ -82,6 +82,22 @@ const TABLE_FUNCTIONS = ['unnest', 'explode', 'range', 'generate_series', 'json_
 
 export const isSelect = (query: Query): query is Select => query.type === 'SELECT_NODE'
 
+export const isGroupByAll = (select: Select): boolean => select.aggregate_handling !== 'STANDARD_HANDLING'
+
+export const hasGroupBy = (select: Select): boolean => select.group_sets.length > 0 || isGroupByAll(select)
+
+/** It pairs rows by their values alone, which an ASOF or a positional join does not. */
+export const isOrdinaryJoin = ({ ref_type = '' }: TableRef): boolean =>
+  ['REGULAR', 'NATURAL', 'CROSS'].includes(ref_type)
+
+/** A mention of the table `name` in the place of `table`, under the name that the query knows it by. */
+export const redirected = (table: TableRef, name: string): TableRef => ({
+  ...table,
+  alias: table.alias || (table.table_name ?? ''),
+  table_name: name,
+  qualified_name: { path: [name] },
+})
+
 /** ORDER BY ALL is parsed as a star, but is over the select list. */
 export const isOrderByAll = (query: Query, star: Expression & { columns?: boolean; expr?: unknown }): boolean =>
   star.columns === true &&

@@ -2,8 +2,9 @@
 import { LakesearchError } from '../../errors.js'
 import { field } from '../../formats/types.js'
 import { META_FIELDS } from '../../hudi/meta-fields.js'
-import { isSameLocation, isWithin, type SyncRun } from '../run.js'
+import type { SyncRun } from '../run.js'
 import { keyOf } from '../settings.js'
+import { isSameLocation, isWithin } from '../uris.js'
 import { type Column, columnOf, partitionColumnOf } from './schema.js'
 
 export interface Layout {

@@ -1,7 +1,7 @@
 // A table's columns as BigQuery's API and its SQL spell them.
 import { LakesearchError } from '../../errors.js'
 import { type Field, field, type ScalarType } from '../../formats/types.js'
-import { plainColumn } from '../run.js'
+import { plainColumn } from '../names.js'
 
 export interface Column {
   name: string

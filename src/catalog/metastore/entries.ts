@@ -1,7 +1,8 @@
 // The tables and views that a metastore should have for a Hudi table.
 import { META_FIELDS } from '../../hudi/meta-fields.js'
-import { indexView, RAW_SUFFIX, VIEW_COLUMNS } from '../index-view.js'
-import { plainColumn, type SyncRun } from '../run.js'
+import { indexView, RAW_SUFFIX, VIEW_FIELDS } from '../index-view.js'
+import { plainColumn } from '../names.js'
+import type { SyncRun } from '../run.js'
 import type { Partitioning } from './partitioning.js'
 import { hiveType, sparkParameters } from './schema.js'
 import type { Metastore, Table } from './types.js'
@@ -68,6 +69,14 @@ export function tablesOf(run: SyncRun, kind: Metastore['kind'], name: string, { 
 
 /** Names that `checkName` has passed need no escapes within quotes. */
 export const hiveName = (database: string, name: string): string => `\`${database}\`.\`${name}\``
+
+/** By the kinds of `VIEW_FIELDS`. In these engines a count is 64 bits wide. */
+const VIEW_TYPES: Record<string, { hive: string; trino: string }> = {
+  string: { hive: 'string', trino: 'varchar' },
+  int: { hive: 'bigint', trino: 'bigint' },
+  list: { hive: 'array<string>', trino: 'array(varchar)' },
+}
+const VIEW_COLUMNS = VIEW_FIELDS.map(({ name, type }) => ({ name, ...VIEW_TYPES[type.kind] }))
 
 /** Hive and Spark read a view's expanded text. Athena reads its original text, which in Glue is therefore Trino's. */
 export function viewOf(kind: Metastore['kind'], database: string, name: string): Table {

@@ -1,9 +1,10 @@
 // The AWS Glue Data Catalog.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type * as Sdk from '@aws-sdk/client-glue'
+import { batchesOf } from '../../collections.js'
 import { loadOptional } from '../../optional.js'
 import type { SyncSettings } from '../settings.js'
-import { batches, type Metastore, type Partition, type Table } from './types.js'
+import type { Metastore, Partition, Table } from './types.js'
 
 /** The most partitions that Glue takes in one request. */
 const BATCH = { create: 100, update: 100, drop: 25 }
@@ -39,9 +40,8 @@ class Glue implements Metastore {
   }
 
   async getTable(database: string, Name: string): Promise<Table | undefined> {
-    return (await this.client.getTable({ ...this.within(database), Name }).catch(ignoreAbsent))?.Table as
-      | Table
-      | undefined
+    const reply = await this.client.getTable({ ...this.within(database), Name }).catch(ignoreAbsent)
+    return reply?.Table as Table | undefined
   }
 
   createTable(database: string, TableInput: Table): Promise<unknown> {
@@ -65,21 +65,21 @@ class Glue implements Metastore {
   }
 
   async createPartitions(database: string, TableName: string, partitions: Partition[]): Promise<void> {
-    for (const PartitionInputList of batches(partitions, BATCH.create)) {
+    for (const PartitionInputList of batchesOf(partitions, BATCH.create)) {
       const reply = await this.client.batchCreatePartition({ ...this.within(database), TableName, PartitionInputList })
       checkErrors(reply, 'AlreadyExistsException')
     }
   }
 
   async updatePartitions(database: string, TableName: string, partitions: Partition[]): Promise<void> {
-    for (const batch of batches(partitions, BATCH.update)) {
+    for (const batch of batchesOf(partitions, BATCH.update)) {
       const Entries = batch.map((partition) => ({ PartitionValueList: partition.Values, PartitionInput: partition }))
       checkErrors(await this.client.batchUpdatePartition({ ...this.within(database), TableName, Entries }))
     }
   }
 
   async dropPartitions(database: string, TableName: string, partitions: Partition[]): Promise<void> {
-    for (const batch of batches(partitions, BATCH.drop)) {
+    for (const batch of batchesOf(partitions, BATCH.drop)) {
       const PartitionsToDelete = batch.map(({ Values }) => ({ Values }))
       const reply = await this.client.batchDeletePartition({ ...this.within(database), TableName, PartitionsToDelete })
       checkErrors(reply, 'EntityNotFoundException')

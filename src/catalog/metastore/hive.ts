@@ -1,8 +1,10 @@
 // The Hive metastore's Thrift interface, from Hive 2.3 on. The numbers are those of hive_metastore.thrift.
+
+import { batchesOf } from '../../collections.js'
 import { LakesearchError, messageOf } from '../../errors.js'
 import type { SyncSettings } from '../settings.js'
 import { RemoteError, type Shape, type Struct, ThriftClient } from './thrift.js'
-import { batches, Incompatible, type Metastore, type Partition, type Table } from './types.js'
+import { Incompatible, type Metastore, type Partition, type Table } from './types.js'
 
 const COLUMN: Struct = { Name: [1, 'string'], Type: [2, 'string'] }
 const DESCRIPTOR: Struct = {
@@ -113,7 +115,7 @@ class Hive implements Metastore {
       ['string'],
     )
     const partitions: Partition[] = []
-    for (const batch of batches(names, READ_BATCH)) {
+    for (const batch of batchesOf(names, READ_BATCH)) {
       const args: [Shape, unknown][] = [...texts(database, table), [['string'], batch]]
       partitions.push(...(await client.call<Partition[]>('get_partitions_by_names', args, [PARTITION])))
     }
@@ -122,12 +124,12 @@ class Hive implements Metastore {
 
   async createPartitions(database: string, table: string, partitions: Partition[]): Promise<void> {
     const placed = partitions.map((partition) => ({ Parameters: {}, ...partition, database, table }))
-    for (const batch of batches(placed, this.batchSize))
+    for (const batch of batchesOf(placed, this.batchSize))
       await this.client.call('add_partitions', [[[PARTITION], batch]])
   }
 
   async updatePartitions(database: string, table: string, partitions: Partition[]): Promise<void> {
-    for (const batch of batches(partitions, this.batchSize))
+    for (const batch of batchesOf(partitions, this.batchSize))
       await this.client.call('alter_partitions', [...texts(database, table), [[PARTITION], batch]])
   }
 

@@ -1,6 +1,6 @@
 // Column types as Hive spells them, and the schema that Spark keeps among a table's parameters.
 import type { DataType, Field } from '../../formats/types.js'
-import { plainColumn } from '../run.js'
+import { plainColumn } from '../names.js'
 
 const HIVE_NAMES: Record<string, string> = { long: 'bigint', bytes: 'binary', fixed: 'binary' }
 const SPARK_NAMES: Record<string, string> = { int: 'integer', bytes: 'binary', fixed: 'binary' }

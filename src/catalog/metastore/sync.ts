@@ -3,9 +3,11 @@ import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { LakesearchError } from '../../errors.js'
 import { RAW_SUFFIX } from '../index-view.js'
-import { checkName, isSameLocation, isWithin, type SyncRun, taken } from '../run.js'
+import { checkName, taken } from '../names.js'
+import type { SyncRun } from '../run.js'
 import { keyOf } from '../settings.js'
 import type { SyncChange } from '../types.js'
+import { isSameLocation, isWithin } from '../uris.js'
 import { hiveName, tablesOf, viewOf } from './entries.js'
 import { type Partitioning, partitioningOf } from './partitioning.js'
 import { SPARK_SCHEMA } from './schema.js'
@@ -47,16 +49,17 @@ class DatabaseSync {
     // Everything is looked at before anything is changed, so that a refusal leaves nothing behind.
     const stored = new Map<Table, Table | undefined>()
     const hasDatabase = await store.hasDatabase(database)
-    for (const wanted of hasDatabase ? [...tables, ...(view ? [view] : [])] : [])
-      stored.set(wanted, this.checkOurs(wanted, await store.getTable(database, wanted.Name)))
-
-    if (!hasDatabase && run.settings.createsDatabase === false)
+    if (hasDatabase) {
+      for (const wanted of view ? [...tables, view] : tables)
+        stored.set(wanted, this.checkOurs(wanted, await store.getTable(database, wanted.Name)))
+    } else if (run.settings.createsDatabase === false) {
       throw new LakesearchError(
         'not_found',
         `There is no database ${database}. Create it, or leave out ${keyOf('createsDatabase')}.`,
       )
-    if (!hasDatabase)
+    } else {
       await run.apply({ action: 'create', kind: 'database', name: database }, () => store.createDatabase(database))
+    }
     for (const wanted of tables) await this.syncTable(wanted, stored.get(wanted))
     if (view && !stored.get(view))
       await run.apply({ ...this.change('create', 'view', view), sql: view.ViewExpandedText }, () =>
@@ -136,7 +139,8 @@ class DatabaseSync {
     const base = locationOf(table)
     const listed = mayHaveSome ? await store.getPartitions(database, table.Name) : []
     const unmatched = new Map(listed.map((partition) => [JSON.stringify(partition.Values), partition]))
-    const [create, update]: Partition[][] = [[], []]
+    const create: Partition[] = []
+    const update: Partition[] = []
     for (const [path, Values] of this.partitioning.values) {
       const wanted = { Values, StorageDescriptor: { ...table.StorageDescriptor, Location: `${base}/${path}` } }
       const stored = unmatched.get(JSON.stringify(Values))

@@ -34,6 +34,9 @@ export class RemoteError extends Error {
 }
 
 const FAILURE: Struct = { message: [1, 'string'] }
+/** A reply has its result in field 0, or else one of the call's declared exceptions in one of these. */
+const FAILURE_IDS = [1, 2, 3, 4]
+const FAILURES: Struct = Object.fromEntries(FAILURE_IDS.map((id) => [id, [id, FAILURE]]))
 
 export class ThriftClient {
   private readonly chunks: AsyncIterator<Buffer>
@@ -70,8 +73,7 @@ export class ThriftClient {
       try {
         const input = new TBinaryProtocol(received)
         const isFailure = input.readMessageBegin().mtype === EXCEPTION
-        const failures = [1, 2, 3, 4].map((id) => [id, [id, FAILURE]])
-        reply = read(input, isFailure ? FAILURE : { result: [0, returns], ...Object.fromEntries(failures) }) as Fields
+        reply = read(input, isFailure ? FAILURE : { result: [0, returns], ...FAILURES }) as Fields
         if (isFailure) throw new RemoteError(0, String(reply.message))
       } catch (error) {
         if ((error as Error).name !== 'InputBufferUnderrunError') throw error
@@ -83,7 +85,7 @@ export class ThriftClient {
       if (done) throw new Error('The server closed the connection, as one that needs Kerberos or TLS does')
       receive(value)
     }
-    for (const id of [1, 2, 3, 4]) if (reply[id]) throw new RemoteError(id, String((reply[id] as Fields).message))
+    for (const id of FAILURE_IDS) if (reply[id]) throw new RemoteError(id, String((reply[id] as Fields).message))
     return reply.result as T
   }
 

@@ -51,7 +51,3 @@ export interface Metastore {
 }
 
 export class Incompatible extends Error {}
-
-export function* batches<T>(items: T[], size: number): Generator<T[]> {
-  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size)
-}

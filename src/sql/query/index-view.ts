@@ -1,10 +1,11 @@
-// An index as SQL sees it: what a search would find, without superseded postings or stop words.
+// The rows of an index's view. A search's own deletions say what is superseded, so DuckDB reads only segments that have none.
 import { isStopKeyword } from '../../analysis/analyzer.js'
 import { keywordHash } from '../../analysis/keyword-hash.js'
 import { hasBit } from '../../bytes/packed.js'
+import { DOCUMENT_IDS, DOCUMENT_PARTITIONS, IS_KEYWORD_ROW, VIEW_FIELDS } from '../../catalog/index-view.js'
 import { lazy } from '../../collections.js'
 import { ParquetFile } from '../../formats/parquet/reader.js'
-import { type Field, field, type Row } from '../../formats/types.js'
+import type { Field, Row } from '../../formats/types.js'
 import { liveDocuments, PIECE_BITS, partitionOf, type SegmentInfo } from '../../segment/layout.js'
 import type { Postings } from '../../segment/postings.js'
 import type { Segment } from '../../segment/reader.js'
@@ -17,18 +18,6 @@ import { equalities } from './conditions.js'
 import { type Context, directPath, FEW_ROWS, handOver } from './parts.js'
 import type { Relation, Scan } from './scans.js'
 
-const strings = { kind: 'list', element: field('element', 'string') } as const
-const IDS = field('document_ids', strings)
-const PARTITIONS = field('document_partitions', strings)
-const FIELDS = [
-  field('keyword', 'string'),
-  field('keyword_hash', 'string'),
-  field('document_count', 'int'),
-  IDS,
-  PARTITIONS,
-  field('segment', 'string'),
-]
-
 /** A keyword by its hash, and by its text if that is known. */
 interface Sought {
   hash: string
@@ -40,7 +29,7 @@ const pathOf = ({ name, file }: SegmentInfo) => `${partitionOf(name)}/${file.nam
 type Entry = [keyword: string, postings: Postings]
 
 export class IndexRelation implements Relation {
-  readonly fields = FIELDS
+  readonly fields = VIEW_FIELDS
   readonly keys = ['keyword', 'keyword_hash']
   readonly paths: string[]
   private readonly segments: SegmentInfo[]
@@ -69,7 +58,7 @@ export class IndexRelation implements Relation {
       return field.name === 'keyword_hash' ? { hash: value } : undefined
     })
     const ours = this.segments.filter((info) => sought || limit <= FEW_ROWS || !this.direct.has(info))
-    const handed = await handOver(this.context, this.rows(ours, fields, sought), fields, FIELDS, limit)
+    const handed = await handOver(this.context, this.rows(ours, fields, sought), fields, VIEW_FIELDS, limit)
     if (ours.length === this.segments.length) return [handed]
     const columns = new Set(['keyword', 'stop_word', 'document_count', ...fields.map(({ name }) => name)])
     for (const info of this.direct.keys()) {
@@ -78,7 +67,7 @@ export class IndexRelation implements Relation {
     }
     const direct = `SELECT keyword, keyword_hash, document_count, document_ids,
         list_resize(document_partitions, document_count, '') AS document_partitions, segment
-      FROM ${readParquet(this.paths)} WHERE keyword IS NOT NULL AND NOT stop_word`
+      FROM ${readParquet(this.paths)} WHERE ${IS_KEYWORD_ROW}`
     return [direct, handed]
   }
 
@@ -97,8 +86,8 @@ export class IndexRelation implements Relation {
           const live = gone ? all.filter((ordinal) => !hasBit(gone, ordinal)) : all
           if (live.length === 0) continue
           const row: Row = { keyword, keyword_hash: keywordHash(keyword), document_count: live.length, segment: name }
-          if (fields.includes(IDS)) row.document_ids = await idsOf(live)
-          if (fields.includes(PARTITIONS)) {
+          if (fields.includes(DOCUMENT_IDS)) row.document_ids = await idsOf(live)
+          if (fields.includes(DOCUMENT_PARTITIONS)) {
             const partitions = await segment.partitions()
             row.document_partitions = Array.from(live, (ordinal) => partitionAt(partitions, ordinal))
           }

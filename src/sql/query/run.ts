@@ -13,6 +13,7 @@ import {
   parse,
   parseUsers,
   type Query,
+  redirected,
   storedTables,
   type TableRef,
   toSql,
@@ -61,8 +62,7 @@ export async function runOver(
     }
     const view = `__scan_${made++}`
     await database.run(`CREATE VIEW ${view} AS ${(await relation.read(scan)).join(' UNION ALL ')}`)
-    const alias = mention.alias || mention.table_name
-    Object.assign(mention, { alias, table_name: view, qualified_name: { path: [view] } })
+    Object.assign(mention, redirected(mention, view))
   }
 
   /** Runs a subquery that stands alone ahead of the query, which then uses the same rows. */

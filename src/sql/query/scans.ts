@@ -4,7 +4,9 @@ import {
   aliasOf,
   type Expression,
   fold,
+  hasGroupBy,
   isOrderByAll,
+  isOrdinaryJoin,
   isSelect,
   namesIn,
   nodesIn,
@@ -87,15 +89,18 @@ function joinsAbove(from: TableRef | undefined, table: TableRef): TableRef[] | u
  */
 function testsOn(select: Select, table: TableRef, joins: TableRef[]): Expression[] {
   const isPlain = (join: TableRef) =>
-    ['REGULAR', 'NATURAL', 'CROSS'].includes(join.ref_type ?? '') &&
+    isOrdinaryJoin(join) &&
     !join.sample &&
     (['INNER', 'LEFT', 'RIGHT', 'FULL'].includes(join.join_type ?? '') ||
       (['SEMI', 'ANTI'].includes(join.join_type ?? '') && joinsAbove(join.left, table)))
   if (table.sample || select.sample || !joins.every(isPlain)) return []
-  const conjuncts = (node: Expression | null | undefined): Expression[] =>
-    !node ? [] : node.type === 'CONJUNCTION_AND' ? (node.children ?? []).flatMap(conjuncts) : [node]
   const inner = joins.filter(({ join_type }) => join_type === 'INNER')
   return [select.where_clause, ...inner.map(({ condition }) => condition)].flatMap(conjuncts)
+}
+
+function conjuncts(node: Expression | null | undefined): Expression[] {
+  if (!node) return []
+  return node.type === 'CONJUNCTION_AND' ? (node.children ?? []).flatMap(conjuncts) : [node]
 }
 
 function neededFields(select: Select, table: TableRef, joins: TableRef[], fields: Field[]): Field[] {
@@ -120,12 +125,9 @@ function neededFields(select: Select, table: TableRef, joins: TableRef[], fields
 function limitOf(select: Select): number {
   const [modifier, ...others] = select.modifiers
   const picksColumns = select.select_list.every((item) => nodesIn(item).every((node) => !node.function_name))
-  const isPlain =
-    picksColumns &&
-    !(select.where_clause || select.having || select.qualify || select.sample) &&
-    select.group_sets.length === 0 &&
-    select.aggregate_handling === 'STANDARD_HANDLING'
-  const literal =
-    others.length === 0 && modifier?.limit_type === 'ROW_COUNT' && !modifier.offset && modifier.limit?.literal
-  return isPlain && literal && literal.kind === 'INTEGER' ? Number(literal.text) : Infinity
+  const dropsRows = select.where_clause || select.having || select.qualify || select.sample || hasGroupBy(select)
+  if (!picksColumns || dropsRows || others.length > 0) return Infinity
+  if (modifier?.limit_type !== 'ROW_COUNT' || modifier.offset) return Infinity
+  const literal = modifier.limit?.literal
+  return literal?.kind === 'INTEGER' ? Number(literal.text) : Infinity
 }

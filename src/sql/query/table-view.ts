@@ -67,11 +67,10 @@ export class TableRelation implements Relation {
     const keys = equalities(conditions, ({ field, value }) => (this.keys.includes(field.name) ? value : undefined))
     const { config } = this.snapshot
     if (keys || config.keyGenerator !== 'COMPLEX' || config.keyFields.length < 2) return keys
-    const parts = this.keyColumns().map((name) => {
+    const entries = this.keyColumns().flatMap((name) => {
       const values = equalities(conditions, ({ field, value }) => (field.name === name && value ? value : undefined))
       return values?.length === 1 ? [[name, values[0]]] : []
     })
-    const entries = parts.flat()
     if (entries.length < config.keyFields.length) return undefined
     return [new KeyGenerator(config).recordKey(Object.fromEntries(entries))]
   }
@@ -125,11 +124,8 @@ export class TableRelation implements Relation {
       needed.map(({ name }) => name),
     )
     const list = this.fields.map((column) => {
-      const name = quoteName(column.name)
-      const fill = needed.includes(column) ? base.fill(column) : null
-      const value =
-        needed.includes(column) && base.bind(column).column ? name : fill === null ? 'NULL' : quoteText(String(fill))
-      return `CAST(${value} AS ${sqlType(column.type)}) AS ${name}`
+      const value = needed.includes(column) ? valueIn(base, column) : 'NULL'
+      return `CAST(${value} AS ${sqlType(column.type)}) AS ${quoteName(column.name)}`
     })
     const { superseded } = await reader.merged()
     let where = ''
@@ -155,6 +151,13 @@ async function mayMatch(conditions: SliceTest[][], slice: FileSlice): Promise<bo
     if (!may) return false
   }
   return true
+}
+
+/** The file's own column, or the value that all its rows have in place of one. */
+function valueIn(base: BaseFile, column: Field): string {
+  if (base.bind(column).column) return quoteName(column.name)
+  const fill = base.fill(column)
+  return fill === null ? 'NULL' : quoteText(String(fill))
 }
 
 /** Hudi's rules for promoting a type are not SQL's casts, and DuckDB cuts INT96 timestamps to microseconds. */

@@ -3,12 +3,12 @@
 import { floorIndex } from '../../bytes/sort.js'
 import { LakesearchError } from '../../errors.js'
 import type { Field } from '../../formats/types.js'
-import { noRows, selectList, storableNames } from '../columns.js'
+import { noRows, storableNames } from '../columns.js'
 import type { Database } from '../database.js'
 import { runQuery } from '../result.js'
-import { columnRef, fold, isSelect, type Query, toSql } from '../tree.js'
+import { columnRef, fold, isSelect, type Query, redirected, toSql } from '../tree.js'
 import type { FileRows } from '../types.js'
-import { FILE, SOURCE, Source } from './source.js'
+import { SOURCE, Source } from './source.js'
 
 const PIECE_BYTES = 32 << 20
 /** The last column of a result: which input row a row came from. */
@@ -79,16 +79,14 @@ export class RowByRow {
   /** Loads the rows, and returns the query with `ORIGIN` added. */
   private async withOrigins(source: Source): Promise<string> {
     const { database, query } = this
-    const { needed } = source
-    const list = needed.length > 0 ? selectList(needed) : FILE.name
+    const { needed, selectList: list } = source
     const rows = await source.finish()
     // A table's rowid is a column that `*` leaves out. Only a view keeps the type of a bare NULL.
     const isPlain = !needed.some(({ name, untyped }) => untyped || fold(name) === 'rowid')
     if (isPlain && isSelect(query) && query.from_table.type === 'BASE_TABLE' && query.cte_map.map.length === 0) {
       await database.run(`CREATE OR REPLACE TABLE __rows AS SELECT ${list} FROM (${rows})`)
-      const alias = query.from_table.alias || SOURCE
-      const from_table = { ...query.from_table, alias, table_name: '__rows', qualified_name: { path: ['__rows'] } }
-      const select_list = [...query.select_list, { ...columnRef(alias, 'rowid'), alias: ORIGIN }]
+      const from_table = redirected(query.from_table, '__rows')
+      const select_list = [...query.select_list, { ...columnRef(from_table.alias, 'rowid'), alias: ORIGIN }]
       return toSql(database, { ...query, from_table, select_list } as Query)
     }
     // DuckDB turns this run for each row into one join.

@@ -1,5 +1,15 @@
 // Whether a query works row by row, so that its result over all batches is its results over each.
-import { type Expression, fold, isSelect, nodesIn, type Query, type Select, type TableRef } from '../tree.js'
+import {
+  type Expression,
+  fold,
+  hasGroupBy,
+  isOrdinaryJoin,
+  isSelect,
+  nodesIn,
+  type Query,
+  type Select,
+  type TableRef,
+} from '../tree.js'
 import { type Functions, outsideSubqueries } from './functions.js'
 
 /** A relation does not read `source`, or follows it row by row, or needs all its rows `because` of something. */
@@ -37,8 +47,7 @@ export function needsAllRows(query: Query, functions: Functions): string | undef
     const expressions = nodesIn(clauses, outsideSubqueries)
     const aggregate = expressions.find(functions.isAggregate)?.function_name
     if (aggregate) return { because: `the aggregate ${aggregate.replace('_star', '')}()` }
-    if (node.group_sets.length > 0 || node.aggregate_handling !== 'STANDARD_HANDLING' || node.having)
-      return { because: 'GROUP BY or HAVING' }
+    if (hasGroupBy(node) || node.having) return { because: 'GROUP BY or HAVING' }
     if (expressions.some((expression) => expression.class === 'WINDOW')) return { because: 'a window function' }
     return node.sample ? { because: 'a sample' } : flow
   }
@@ -58,21 +67,23 @@ export function needsAllRows(query: Query, functions: Functions): string | undef
     return flow === 'rows' && rest.aggregates?.length ? { because: 'PIVOT' } : flow
   }
 
-  function ofJoin({ join_type = '', ref_type = '', condition }: TableRef, left: Flow, right: Flow, scope: Scope): Flow {
+  function ofJoin(join: TableRef, left: Flow, right: Flow, scope: Scope): Flow {
+    const { join_type = '', ref_type, condition } = join
     if (readsSource(condition, scope)) return { because: 'a subquery over source' }
     if (left !== 'constant' && right !== 'constant') return { because: 'a join of source with itself' }
     const flow = left === 'constant' ? right : left
     if (flow !== 'rows') return flow
     const isLeft = left === 'rows'
     const kinds = isLeft ? ['INNER', 'LEFT', 'SEMI', 'ANTI'] : ['INNER', 'RIGHT']
-    const isByRow = ['REGULAR', 'NATURAL', 'CROSS'].includes(ref_type) || (isLeft && ref_type === 'ASOF')
+    const isByRow = isOrdinaryJoin(join) || (isLeft && ref_type === 'ASOF')
     return isByRow && kinds.includes(join_type) ? flow : { because: 'a join that looks at all the rows of source' }
   }
 
   const readsSource = (tree: unknown, scope: Scope) => queriesIn(tree).some((sub) => ofQuery(sub, scope) !== 'constant')
 
   const flow = ofQuery(query, new Map())
-  return flow === 'rows' ? undefined : flow === 'constant' ? 'no row of source' : flow.because
+  if (flow === 'rows') return undefined
+  return flow === 'constant' ? 'no row of source' : flow.because
 }
 
 /** The outermost queries in a tree. */

@@ -3,7 +3,7 @@
 import { sum } from '../../collections.js'
 import { hasCode, LakesearchError } from '../../errors.js'
 import { type Field, isScalar, typeName } from '../../formats/types.js'
-import { noRows, selectList, storableNames } from '../columns.js'
+import { noRows, storableNames } from '../columns.js'
 import type { Database, ResultColumn } from '../database.js'
 import { runQuery } from '../result.js'
 import { RowSpool } from '../spool.js'
@@ -47,8 +47,9 @@ export class CompleteQuery {
       const partials = state && !state.totals ? undefined : await this.split(source, columns)
       if (state?.totals) checkTypes(state.fields, needed, partials)
 
-      const added = await files.write(batch, partials ? over(rows, partials.ofFiles) : rows)
-      const layout = await database.describe(partials ? over(rows, partials.ofFiles) : rows)
+      const contribution = partials ? over(rows, partials.ofFiles) : rows
+      const added = await files.write(batch, contribution)
+      const layout = await database.describe(contribution)
       const read = async (parts: StateFile[], as = layout) => {
         const queries: string[] = []
         for (const part of parts) queries.push(await files.select(batch, part, as))
@@ -61,11 +62,11 @@ export class CompleteQuery {
       if (partials) {
         const isAddition = state?.totals && earlier === state.parts
         const inputs = isAddition ? [state.totals as StateFile, added] : parts
-        next.totals = await files.write(batch, over(await read(inputs, layout.slice(1)), partials.combined))
-        sql = over(await read([next.totals], layout.slice(1)), partials.final)
+        const withoutFile = layout.slice(1)
+        next.totals = await files.write(batch, over(await read(inputs, withoutFile), partials.combined))
+        sql = over(await read([next.totals], withoutFile), partials.final)
       } else {
-        const list = needed.length > 0 ? selectList(needed) : FILE.name
-        sql = over(`SELECT ${list} FROM (${await read(parts)})`, this.sql)
+        sql = over(`SELECT ${source.selectList} FROM (${await read(parts)})`, this.sql)
       }
       const merging = partsToMerge(parts)
       if (merging.length > 0)

@@ -7,6 +7,8 @@ import { type Database, quoteName } from '../database.js'
 import {
   type Expression,
   fold,
+  hasGroupBy,
+  isGroupByAll,
   isOrderByAll,
   isSelect,
   namesIn,
@@ -127,18 +129,17 @@ function isSplittable(query: Select, fields: Field[], { isAggregate, isUnstable 
   const isObstacle = (node: Expression) =>
     (OBSTACLES.includes(node.class) && !isOrderByAll(query, node)) || isUnstable(node)
   if (nodes.some(isObstacle) || usesWholeRow(query, table, fields)) return false
-  return nodes.some(isAggregate) || query.group_sets.length > 0 || query.aggregate_handling !== 'STANDARD_HANDLING'
+  return nodes.some(isAggregate) || hasGroupBy(query)
 }
 
 /** Expressions whose values together decide a row's groups. More of them would be slower, but as right. */
 function groupKeys(query: Select, inline: <T>(tree: T) => T, { isAggregate }: Functions): Expression[] {
   const items = inline(query.select_list)
-  if (query.aggregate_handling === 'STANDARD_HANDLING') {
+  if (!isGroupByAll(query)) {
     return query.group_expressions.map((key) =>
       key.literal?.kind === 'INTEGER' ? (items[Number(key.literal.text) - 1] ?? key) : inline(key),
     )
   }
-  // GROUP BY ALL.
   return items.flatMap((item) => {
     const nodes = nodesIn(item, (node) => !isAggregate(node))
     const isMixed = nodes.some((node) => isAggregate(node) || node.class === 'WINDOW')

@@ -1,10 +1,11 @@
 // The table `source`: incoming rows, under a schema that can grow.
 
+import { sum } from '../../collections.js'
 import { LakesearchError } from '../../errors.js'
 import { promote } from '../../formats/coerce.js'
 import { type DataType, entryOf, type Field, field, isScalar, typeName } from '../../formats/types.js'
 import { MAX_DECIMAL_DIGITS } from '../../limits.js'
-import { noRows } from '../columns.js'
+import { noRows, selectList } from '../columns.js'
 import type { Database } from '../database.js'
 import { RowSpool } from '../spool.js'
 import { fold, namesIn, type Query, usesUnnamedColumns } from '../tree.js'
@@ -31,7 +32,12 @@ export class Source {
   }
 
   get bytes(): number {
-    return this.spools.reduce((total, spool) => total + spool.bytes, 0)
+    return sum(this.spools, ({ bytes }) => bytes)
+  }
+
+  /** Selects the needed columns. SQL has no empty list, so `FILE` stands in if there are none. */
+  get selectList(): string {
+    return this.needed.length > 0 ? selectList(this.needed).join() : FILE.name
   }
 
   async add({ file, fields, rows }: FileRows): Promise<void> {

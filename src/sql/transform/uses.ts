@@ -1,7 +1,16 @@
 // What a query does with its columns, which decides the types of those that arrive as text. Spark reads text as a number
 // or a date wherever a query needs one. DuckDB refuses to add text up, and puts '10' before '9'.
 import { getOrSet } from '../../collections.js'
-import { type Expression, fold, isOrderByAll, isSelect, nodesIn, type Query, type TableRef } from '../tree.js'
+import {
+  type Expression,
+  fold,
+  hasGroupBy,
+  isOrderByAll,
+  isSelect,
+  nodesIn,
+  type Query,
+  type TableRef,
+} from '../tree.js'
 import type { ColumnUse } from '../types.js'
 import type { Functions } from './functions.js'
 
@@ -82,7 +91,8 @@ export function columnUses(query: Query, functions: Functions): (column: string)
   return (column) => {
     const has = (kind: Demand) => demands.get(column)?.has(kind) || demands.get('*')?.has(kind)
     if (has('computed')) return 'computed'
-    return has('compared') ? (has('text') ? 'comparedAsText' : 'compared') : undefined
+    if (!has('compared')) return undefined
+    return has('text') ? 'comparedAsText' : 'compared'
   }
 }
 
@@ -111,7 +121,7 @@ function aliasesIn(nodes: (Expression & TableRef & Query)[]): Map<string, Expres
 }
 
 function groupKeys(node: Query): Expression[] {
-  if (!isSelect(node) || (node.group_sets.length === 0 && node.aggregate_handling === 'STANDARD_HANDLING')) return []
+  if (!isSelect(node) || !hasGroupBy(node)) return []
   return [...node.group_expressions, ...node.select_list].filter((key) => key.column_names)
 }
 
