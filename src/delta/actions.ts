@@ -84,7 +84,12 @@ export class TableState {
   }
 
   get isAppendOnly(): boolean {
-    return this.setting('delta.appendOnly')?.toLowerCase() === 'true'
+    return this.flag('delta.appendOnly', false)
+  }
+
+  /** `usual` holds unless the setting spells the opposite. */
+  flag(key: string, usual: boolean): boolean {
+    return this.setting(key)?.toLowerCase() === String(!usual) ? !usual : usual
   }
 
   setting(key: string): string | undefined {

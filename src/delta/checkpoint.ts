@@ -1,4 +1,5 @@
 // A checkpoint is a table's state as Parquet: one action in each row.
+import { batchesOf } from '../collections.js'
 import { SNAPPY } from '../formats/codecs.js'
 import { ParquetWriter } from '../formats/parquet/writer.js'
 import { type DataType, type Field, field, type Row } from '../formats/types.js'
@@ -38,8 +39,7 @@ const COLUMNS = [
 
 /** Ours hold statistics only as JSON. In a table that wants them otherwise, one of ours would drop those of every file. */
 export const canCheckpoint = (state: TableState): boolean =>
-  state.setting('delta.checkpoint.writeStatsAsJson')?.toLowerCase() !== 'false' &&
-  state.setting('delta.checkpoint.writeStatsAsStruct')?.toLowerCase() !== 'true'
+  state.flag('delta.checkpoint.writeStatsAsJson', true) && !state.flag('delta.checkpoint.writeStatsAsStruct', false)
 
 export async function readCheckpoint(file: InputFile, state: TableState): Promise<void> {
   for await (const rows of parquetRows(file, COLUMNS)) for (const row of rows) state.apply(row as Action)
@@ -60,8 +60,8 @@ export async function encodeCheckpoint(state: TableState): Promise<{ bytes: Buff
     },
   }
   const writer = new ParquetWriter(out as OutputFile, COLUMNS)
-  for (let from = 0; from < actions.length; from += GROUP_ROWS) {
-    await writer.writeRows(actions.slice(from, from + GROUP_ROWS) as Row[], { compressor: SNAPPY, pageBytes: 1 << 20 })
+  for (const group of batchesOf(actions, GROUP_ROWS)) {
+    await writer.writeRows(group as Row[], { compressor: SNAPPY, pageBytes: 1 << 20 })
   }
   await writer.finish()
   return { bytes: Buffer.concat(parts), actions: actions.length }

@@ -16,11 +16,11 @@ function retentionMs(setting: string): number {
   const words = setting.toLowerCase().replace('interval', '').trim().split(/\s+/)
   let total = 0
   for (let i = 0; i < words.length; i += 2) {
-    total +=
-      (/^\d+$/.test(words[i]) ? Number(words[i]) : Infinity) *
-      (UNIT_MS.get(words[i + 1]?.replace(/s$/, '')) ?? Infinity)
+    const unitMs = UNIT_MS.get(words[i + 1]?.replace(/s$/, ''))
+    if (!unitMs || !/^\d+$/.test(words[i])) return Infinity
+    total += Number(words[i]) * unitMs
   }
-  return Number.isNaN(total) ? Infinity : total
+  return total
 }
 
 export const logRetentionMs = (state: TableState): number => retentionMs(state.setting(LOG_RETENTION) ?? '30 days')
@@ -54,7 +54,7 @@ const isDataPath = (path: string): boolean =>
 
 /** Removes, oldest first, what lies before the newest checkpoint that has itself expired. Every retained version stays readable. */
 export async function cleanLog(storage: Storage, state: TableState): Promise<void> {
-  if (state.setting('delta.enableExpiredLogCleanup')?.toLowerCase() === 'false') return
+  if (!state.flag('delta.enableExpiredLogCleanup', true)) return
   const cutoff = Date.now() - logRetentionMs(state)
   const files = await listLog(storage)
   let base = 0

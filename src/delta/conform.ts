@@ -29,7 +29,10 @@ function converter(column: DeltaField, source: Field | undefined, path: string):
   const [target] = fromDelta([column])
   const convert = source && presentConverter(column, target, source, path)
   if (!convert && column.nullable) return undefined
-  return (value) => (value === null ? coerce(null, target, path) : convert ? convert(value) : value)
+  return (value) => {
+    if (value === null) return coerce(null, target, path)
+    return convert ? convert(value) : value
+  }
 }
 
 function presentConverter(column: DeltaField, target: Field, { type }: Field, path: string): Convert | undefined {

@@ -1,6 +1,6 @@
 // Turns a stream of rows into Parquet files, a few for each partition, in bounded memory.
 import { randomUUID } from 'node:crypto'
-import { getOrSet, sum } from '../collections.js'
+import { batchesOf, getOrSet, sum } from '../collections.js'
 import { SNAPPY } from '../formats/codecs.js'
 import { Bounds } from '../formats/parquet/bounds.js'
 import { ColumnWriter } from '../formats/parquet/column-writer.js'
@@ -44,9 +44,9 @@ export class DataFiles {
   }
 
   async write(rows: Row[], source?: string): Promise<void> {
-    for (let from = 0; from < rows.length; from += STEP_ROWS) {
+    for (const step of batchesOf(rows, STEP_ROWS)) {
       const touched = new Set<DataFile>()
-      for (const row of rows.slice(from, from + STEP_ROWS)) {
+      for (const row of step) {
         const file = this.fileFor(row)
         file.add(row)
         if (source !== undefined) extendRuns(file.runs, source)

@@ -35,9 +35,14 @@ export const tagsOf = (runs: Run[]): AddFile['tags'] => ({
   [TAG]: runs.map(({ source, count }) => `${source}:${count}`).join(' '),
 })
 
+function parseRun(text: string): Run {
+  const [source, count] = text.split(':')
+  return { source, count: Number(count) }
+}
+
 /** Undefined for a file that another engine wrote, even if it copied the tag of a file with other rows. */
 export function runsOf({ tags, path, stats }: AddFile): Run[] | undefined {
-  const runs = tags?.[TAG]?.split(' ').map((run) => ({ source: run.split(':')[0], count: Number(run.split(':')[1]) }))
+  const runs = tags?.[TAG]?.split(' ').map(parseRun)
   if (!runs || !/(^|\/)part-\d+-[\da-f-]{36}\.snappy\.parquet$/.test(path)) return undefined
   const rows = stats ? JSON.parse(stats).numRecords : undefined
   return rows === undefined || rows === sum(runs, ({ count }) => count) ? runs : undefined

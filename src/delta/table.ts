@@ -88,7 +88,11 @@ export class DeltaTable {
   async refresh(): Promise<void> {
     const { storage, log } = this
     await log.refresh()
-    if (this.version < 0 && !(await isFree(storage))) await log.refresh().then(() => this.checkExists())
+    if (this.version < 0 && !(await isFree(storage))) {
+      // The files may be of a first commit that another writer has made since.
+      await log.refresh()
+      this.checkExists()
+    }
     checkProtocol(log.state, storage.location)
   }
 

@@ -61,13 +61,14 @@ class Comparison {
   async ofSegment(info: SegmentInfo): Promise<string | undefined> {
     const { set, table, report } = this
     const segment = set.get(info.name)
-    const [deletions, places, ordinals] = [
-      await set.deletions(info.name),
-      await set.places(info.name),
-      inverse(await segment.origins()),
-    ]
-    const [ids, partitions, versions] = [await segment.ids(), await segment.partitions(), await segment.versions()]
-    const [prints, lengths] = [await fingerprintPostings(segment), await segment.lengths()]
+    const deletions = await set.deletions(info.name)
+    const places = await set.places(info.name)
+    const ordinals = inverse(await segment.origins())
+    const ids = await segment.ids()
+    const partitions = await segment.partitions()
+    const versions = await segment.versions()
+    const prints = await fingerprintPostings(segment)
+    const lengths = await segment.lengths()
     const columns = await Promise.all(segment.columns.map((load) => load()))
     const { fields, filterable } = set.manifest.settings
     const paths = [...fields.map(({ name }) => name), ...filterable]

@@ -1,7 +1,6 @@
 // A document's fingerprint is the sum of a hash of each of its occurrences. It can be made from the postings, keyword by
 // keyword, and from the text, word by word, so comparing the two takes four bytes for each document.
-import type { Analyzer } from '../analysis/analyzer.js'
-import { isStopKeyword } from '../analysis/analyzer.js'
+import { type Analyzer, isStopKeyword } from '../analysis/analyzer.js'
 import { FIELD_BITS, FIELD_MASK, LIST_GAP } from '../segment/layout.js'
 import type { Segment } from '../segment/reader.js'
 import { POSITION_BITS } from '../segment/word-forms.js'
@@ -25,11 +24,9 @@ export async function fingerprintPostings(segment: Segment): Promise<Int32Array>
   const output = { pairs: new Int32Array(1024) }
   const pageCount = (await segment.firstRows()).length
   for (let number = 0; number < pageCount; number++) {
-    const [page, positions, forms] = [
-      await segment.page(number),
-      await segment.positions(number),
-      await segment.formNumbers(number),
-    ]
+    const page = await segment.page(number)
+    const positions = await segment.positions(number)
+    const forms = await segment.formNumbers(number)
     for (let row = 0; row < page.keywords.length; row++) {
       const postings = page.postings(row)
       const hash = hashKeyword(page.keywords.text(row))

@@ -1,6 +1,7 @@
 // Compares the record index with the keys in the files. Both go through one sort on disk, so memory does not grow with the table.
 import { ByteSink, u32At } from '../bytes/sink.js'
 import { compareBytes } from '../bytes/strings.js'
+import { getOrSet } from '../collections.js'
 import { damaged } from '../errors.js'
 import { ROLE } from '../hudi/config.js'
 import { METADATA_ROOT, RECORD_INDEX } from '../hudi/metadata/payload.js'
@@ -83,9 +84,8 @@ function compare(cursor: RecordCursor, { isUnique, isExact, hasPositions }: Rule
   const problems = new Map<string, { count: number; key: string }>()
   const key = new ByteSink()
   const note = (what: string) => {
-    const problem = problems.get(what) ?? { count: 0, key: key.view().toString('utf8', SCOPE_BYTES) }
+    const problem = getOrSet(problems, what, () => ({ count: 0, key: key.view().toString('utf8', SCOPE_BYTES) }))
     problem.count++
-    problems.set(what, problem)
   }
   let keys = 0
   for (let more = cursor.next(); more; ) {

@@ -28,14 +28,18 @@ export async function checkTable(storage: Storage, report: Report): Promise<void
 
   const view = await report.attempt(() => FileSystemView.load(storage, cache))
   const listed = await report.attempt(() => FileSystemView.load(storage, cache, { useMetadataTable: false }))
-  if (!listed) return void report.skipped.push(`The files of ${storage.location}: its timeline cannot be read.`)
+  if (!listed) {
+    report.skipped.push(`The files of ${storage.location}: its timeline cannot be read.`)
+    return
+  }
   if (view && hasMetadataTable(view.config) && !view.metadataTable && (await report.attempt(() => isUnchanged(view))))
     report.add(`${storage.location}/${METADATA_ROOT}`, 'lacks a commit or its properties, and is not being used')
+  const readable = view ?? listed
   await report.attempt(
-    () => compareListings(view ?? listed, listed, report),
-    () => (view ?? listed).isCurrent(),
+    () => compareListings(readable, listed, report),
+    () => readable.isCurrent(),
   )
-  await report.attempt(() => checkDataFiles(view ?? listed, report))
+  await report.attempt(() => checkDataFiles(readable, report))
   if (!view?.metadataTable) return
   const { metadataTable } = view
   await report.attempt(

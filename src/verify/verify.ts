@@ -19,10 +19,8 @@ export async function verify(location: string, options: Observer = {}): Promise<
   const isIndex = await holdsIndex(storage)
   let table = isIndex ? undefined : storage
   const report = new Report(storage.location, options, (file) => {
-    const [inIndex, inTable] = [
-      isIndex ? pathIn(storage.location, file) : undefined,
-      table && pathIn(table.location, file),
-    ]
+    const inIndex = isIndex ? pathIn(storage.location, file) : undefined
+    const inTable = table && pathIn(table.location, file)
     if (inIndex !== undefined) return indexRepair(storage.location, table?.location, inIndex)
     return table && inTable !== undefined ? tableRepair(table.location, inTable) : RESTORE
   })
