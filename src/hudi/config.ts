@@ -120,12 +120,7 @@ export class TableConfig {
 
   /** `SIMPLE`, `COMPLEX`, `NON_PARTITION`, `TIMESTAMP`, `CUSTOM`, or the name of another. */
   get keyGenerator(): string {
-    const inferred =
-      this.partitionFields.length === 0
-        ? 'NON_PARTITION'
-        : this.partitionFields.length + this.keyFields.length > 2
-          ? 'COMPLEX'
-          : 'SIMPLE'
+    const inferred = impliedKeyGenerator(this.keyFields, this.partitionFields)
     const type = this.get('hoodie.table.keygenerator.type')
     const given = this.get('hoodie.table.keygenerator.class')
     return keyGeneratorType((type === 'USER_PROVIDED' ? given : (type ?? given)) ?? inferred)
@@ -144,8 +139,7 @@ export class TableConfig {
   /** Before version 8 the payload class stands for the mode. */
   get mergeMode(): string {
     const payload = this.get('hoodie.compaction.payload.class') ?? PAYLOADS.COMMIT_TIME_ORDERING
-    const implied = Object.entries(PAYLOADS).find(([, name]) => name === payload)?.[0]
-    return (this.version >= 8 && this.get('hoodie.record.merge.mode')) || implied || 'CUSTOM'
+    return (this.version >= 8 && this.get('hoodie.record.merge.mode')) || impliedMergeMode(payload) || 'CUSTOM'
   }
 
   get hasMetaFields(): boolean {
@@ -196,6 +190,16 @@ export class TableConfig {
       return `has ${SLASHED_DATES}=true and drops its partition columns`
     return this.isMergeOnRead ? this.customMerging : undefined
   }
+}
+
+/** Undefined for a payload class that merges by code of its own. */
+export const impliedMergeMode = (payloadClass: string | undefined): string | undefined =>
+  Object.entries(PAYLOADS).find(([, name]) => name === payloadClass)?.[0]
+
+/** The one that Hudi chooses if none is named. */
+export function impliedKeyGenerator(keyFields: string[], partitionFields: string[]): string {
+  if (partitionFields.length === 0) return 'NON_PARTITION'
+  return partitionFields.length + keyFields.length > 2 ? 'COMPLEX' : 'SIMPLE'
 }
 
 /** The type that a key generator's class or type name stands for. */

@@ -1,6 +1,6 @@
 // From the names of a partition's files to its file groups and their slices.
 import { randomUUID } from 'node:crypto'
-import { ascending, groupBy } from '../collections.js'
+import { ascending, groupBy, lazy, sum } from '../collections.js'
 import { joinPath } from '../storage/storage.js'
 import { History } from './timeline/history.js'
 import type { Timeline } from './timeline/timeline.js'
@@ -49,7 +49,7 @@ export const logFileName = (fileId: string, instant: string): string => `.${file
 
 export const filesOf = (slice: FileSlice): DataFile[] => (slice.base ? [slice.base, ...slice.logs] : slice.logs)
 
-export const sizeOf = (slice: FileSlice): number => filesOf(slice).reduce((total, file) => total + file.size, 0)
+export const sizeOf = (slice: FileSlice): number => sum(filesOf(slice), (file) => file.size)
 
 /** Names a file group within its table. */
 export const groupId = ({ partition, fileId }: { partition: string; fileId: string }): string =>
@@ -69,12 +69,15 @@ export async function fileGroups(
   const namesWriter = timeline.config.version >= 8
   const parsed = files.flatMap((file): ParsedFile[] => {
     const parts = parseFileName(file.name)
-    return parts && (counts(parts.instant) || (parts.logVersion !== undefined && !namesWriter))
-      ? [{ ...parts, size: file.size }]
-      : []
+    if (!parts) return []
+    const goesByBlocks = parts.logVersion !== undefined && !namesWriter
+    return goesByBlocks || counts(parts.instant) ? [{ ...parts, size: file.size }] : []
   })
   const groups: FileSlice[][] = []
-  let archived: Map<string, string | undefined> | undefined
+  const archivedCompletions = lazy(async () => {
+    const history = await History.load(timeline)
+    return new Map((await history.instants(parsed[0].instant)).map((old) => [old.time, old.completion]))
+  })
   for (const [fileId, members] of groupBy(parsed.sort(byAge), (file) => file.fileId)) {
     const slices: FileSlice[] = []
     for (const { name, size, instant, logVersion } of members) {
@@ -86,12 +89,8 @@ export async function fileGroups(
     const logs: (ParsedFile & { completion: string })[] = []
     for (const log of members.filter(({ logVersion }) => logVersion !== undefined)) {
       let completion = namesWriter ? timeline.find(log.instant)?.completion : log.instant
-      if (!completion && log.instant < (slices.at(-1)?.instant ?? '')) {
-        archived ??= new Map(
-          (await (await History.load(timeline)).instants(parsed[0].instant)).map((old) => [old.time, old.completion]),
-        )
-        completion = archived.get(log.instant)
-      }
+      if (!completion && log.instant < (slices.at(-1)?.instant ?? ''))
+        completion = (await archivedCompletions()).get(log.instant)
       logs.push({ ...log, completion: completion ?? log.instant })
     }
     for (const { name, size, instant, completion } of logs) {

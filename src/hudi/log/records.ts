@@ -10,6 +10,8 @@ import type { OutputFile } from '../../storage/storage.js'
 import { BLOCK, type LogBlock, readContent, writeLogBlock } from './blocks.js'
 
 const VERSION = 3
+/** What each branch of `orderingVal` stores. The last four are a date, a decimal, a time and a timestamp. */
+const ORDERING_TYPES = 'null boolean int long float double bytes string int bytes long long'.split(' ')
 const INT_BRANCH = 2
 
 export interface Deletion {
@@ -45,20 +47,6 @@ export async function readDeleteBlock(block: LogBlock): Promise<Deletion[]> {
     source.at = offset
     return typeof value === 'bigint' ? narrow(value) : value
   }
-  const branchTypes = [
-    'null',
-    'boolean',
-    'int',
-    'long',
-    'float',
-    'double',
-    'bytes',
-    'string',
-    'int',
-    'bytes',
-    'long',
-    'long',
-  ]
   const optionalText = () => (source.varint() === 0 ? '' : source.raw(source.varint() / 2).toString())
   const deletions: Deletion[] = []
   for (let count = Number(read('long')); count !== 0; count = Number(read('long'))) {
@@ -67,13 +55,13 @@ export async function readDeleteBlock(block: LogBlock): Promise<Deletion[]> {
       const key = optionalText()
       optionalText()
       const branch = source.varint() / 2
-      if (!branchTypes[branch]) {
+      if (!ORDERING_TYPES[branch]) {
         throw new LakesearchError(
           'unsupported',
           `${block.content.name} orders a delete by several columns, which is not supported. Compact the table with Spark.`,
         )
       }
-      const ordering = read(branchTypes[branch])
+      const ordering = read(ORDERING_TYPES[branch])
       deletions.push(branch === 0 || (branch === INT_BRANCH && ordering === 0) ? { key } : { key, ordering })
     }
   }

@@ -12,7 +12,7 @@ import { textMetafile } from '../partition-metafile.js'
 import type { BaseFile } from '../read/base-file.js'
 import { SliceReader } from '../read/slice-reader.js'
 import type { Snapshot } from '../read/snapshot.js'
-import { timeAfter } from '../timeline/instant.js'
+import { type Instant, latestOf, timeAfter } from '../timeline/instant.js'
 import type { Timeline } from '../timeline/timeline.js'
 import type { TargetGroup } from './changes.js'
 import { type ColumnStats, columnStatsOf } from './column-stats.js'
@@ -83,14 +83,7 @@ export async function buildMetadataPartition(
   await removeMetadata(storage, name === FILES ? '' : name)
   if (name === FILES) await metadataConfig(snapshot.config).save(storage, METADATA_ROOT)
   const timeline = (await loadMetadataTimeline(view.timeline)) as Timeline
-  // As in Spark: the time of the last commit that it covers, or the first free one after it.
-  let time =
-    view.timeline.commits
-      .map((commit) => commit.time)
-      .sort()
-      .at(-1) ?? FIRST_TIME
-  const lastBuilt = timeline.instants.at(-1)?.time
-  if (lastBuilt) time = timeAfter([lastBuilt, view.timeline.instants.at(-1)?.time ?? ''].sort()[1])
+  const time = buildTime(view.timeline, timeline)
 
   const isPartitioned = definition?.indexOptions.isPartitioned === 'true'
   const groups = Array.from(
@@ -114,14 +107,23 @@ export async function buildMetadataPartition(
     return false
   }
   await update.complete(view.timeline.latestTime, name === RECORD_INDEX || undefined)
-  const changes = { [METADATA_PARTITIONS]: [...snapshot.config.metadataPartitions, name].sort().join() }
+  const changes: Record<string, string> = {
+    [METADATA_PARTITIONS]: [...snapshot.config.metadataPartitions, name].sort().join(),
+  }
   // Version 8 has no definition of the record index.
   if (definition && (name !== RECORD_INDEX || snapshot.config.version >= 9)) {
     await saveIndexDefinitions(storage, { ...(await readIndexDefinitions(storage)), [name]: definition })
-    Object.assign(changes, { 'hoodie.table.index.defs.path': INDEX_DEFINITIONS_PATH })
+    changes['hoodie.table.index.defs.path'] = INDEX_DEFINITIONS_PATH
   }
   await snapshot.config.with(changes).save(storage)
   return true
+}
+
+/** As in Spark: the time of the last commit that the build covers, or the first free one after it. */
+function buildTime(data: Timeline, metadata: Timeline): string {
+  const timesOf = (instants: Instant[]) => instants.map(({ time }) => time)
+  if (metadata.instants.length === 0) return latestOf(timesOf(data.commits)) || FIRST_TIME
+  return timeAfter(latestOf(timesOf([...metadata.instants, ...data.instants])))
 }
 
 async function fill(

@@ -21,14 +21,8 @@ export const noteUntouched = (slices: FileSlice[]): Record<string, string> => ({
 /** The files that a partition must have, by the commits since it was built or compacted. */
 export async function expectedFiles(timeline: Timeline, commits: Instant[], partition: string): Promise<WrittenFile[]> {
   const records: CommitMetadata[] = []
-  timeline.prefetch(
-    commits.slice(
-      Math.max(
-        0,
-        commits.findLastIndex(({ action }) => action !== 'deltacommit'),
-      ),
-    ),
-  )
+  const lastCompaction = commits.findLastIndex(({ action }) => action !== 'deltacommit')
+  timeline.prefetch(commits.slice(Math.max(0, lastCompaction)))
   for (const commit of commits.toReversed()) {
     const record = await timeline.metadata(commit)
     records.unshift(record)

@@ -1,7 +1,7 @@
 // Compaction of the metadata table, and the removal of what it leaves behind.
 import { HFileWriter } from '../../formats/hfile/writer.js'
 import { type FileSlice, filesOf, parseFileName } from '../file-slices.js'
-import { nextTime } from '../timeline/instant.js'
+import { latestOf, nextTime } from '../timeline/instant.js'
 import { encodeCommit, encodeCompactionPlan, type WriteStat } from '../timeline/records.js'
 import type { Timeline } from '../timeline/timeline.js'
 import { writeBaseFile } from './changes.js'
@@ -41,7 +41,7 @@ export async function compactMetadataTable(table: MetadataTable): Promise<boolea
 
   // Readers get from one compaction to the next to finish with the slices that it replaced.
   await removeReplacedSlices(table)
-  const time = nextTime([timeline.latestTime, data.latestTime].sort()[1], data.config.isUtc)
+  const time = nextTime(latestOf([timeline.latestTime, data.latestTime]), data.config.isUtc)
   await timeline.mark(time, 'compaction', 'requested', encodeCompactionPlan(slices))
   await timeline.mark(time, 'compaction', 'inflight')
   const stats: WriteStat[] = []
@@ -94,12 +94,11 @@ function lastPayload({ payload, schemaJson }: Version): Buffer | undefined {
   if (schemaJson === PAYLOAD_SCHEMA) return payload
   const decoded = decodePayload(payload, schemaJson)
   const stats = decoded.ColumnStatsMetadata
-  return stats?.isDeleted
-    ? undefined
-    : encodePayload({
-        ...decoded,
-        ColumnStatsMetadata: stats && { ...stats, isTightBound: stats.isTightBound ?? false },
-      })
+  if (stats?.isDeleted) return undefined
+  return encodePayload({
+    ...decoded,
+    ColumnStatsMetadata: stats && { ...stats, isTightBound: stats.isTightBound ?? false },
+  })
 }
 
 async function removeSlice({ storage }: Timeline, slice: FileSlice): Promise<void> {
@@ -122,10 +121,9 @@ export async function undoMetadataInstant(timeline: Timeline, time: string): Pro
   const { storage } = timeline
   const instant = timeline.find(time)
   if (instant) await timeline.remove(instant, ['completed'])
-  for (const partition of (await storage.list(METADATA_ROOT)).filter(
-    ({ name, isFolder }) => isFolder && name !== '.hoodie',
-  )) {
-    const folder = METADATA_ROOT + partition.name
+  for (const entry of await storage.list(METADATA_ROOT)) {
+    if (!entry.isFolder || entry.name === '.hoodie') continue
+    const folder = METADATA_ROOT + entry.name
     for (const { name } of await storage.list(folder))
       if (parseFileName(name)?.instant === time) await storage.remove(`${folder}/${name}`)
   }

@@ -4,7 +4,6 @@ import { parseSealedJson } from '../../formats/sealed-json.js'
 import { setEntry } from '../../formats/types.js'
 import type { BlockCache } from '../../storage/cache.js'
 import type { Storage } from '../../storage/storage.js'
-
 import { PROPERTIES_PATH, ROLE, TableConfig } from '../config.js'
 import { type DataFile, type FileSlice, fileGroups, parseFileName } from '../file-slices.js'
 import { Timeline } from '../timeline/timeline.js'
@@ -128,7 +127,7 @@ export class MetadataTable {
   async files(): Promise<Map<string, DataFile[]>> {
     const lists = new Map<string, FileList>()
     const { slices } = await this.groups(FILES)
-    if (slices.length === 0) throw damaged(`${this.data.storage.location}/${METADATA_ROOT}${FILES}`, 'it has no files')
+    if (slices.length === 0) throw damaged(this.locationOf(FILES), 'it has no files')
     for (const slice of slices) {
       await (await this.reader(slice)).scan((key, versions) => lists.set(key.toString(), mergeFileLists(versions)))
     }
@@ -147,8 +146,7 @@ export class MetadataTable {
   /** `partition` is for a partitioned record index, and only for that. */
   async locate(key: Buffer, partition?: string): Promise<RecordLocation | undefined> {
     const slice = (await this.groups(RECORD_INDEX)).sliceFor(key, recordIndexPrefix(partition))
-    if (!slice && partition === undefined)
-      throw damaged(`${this.data.storage.location}/${METADATA_ROOT}${RECORD_INDEX}`, 'it has no files')
+    if (!slice && partition === undefined) throw damaged(this.locationOf(RECORD_INDEX), 'it has no files')
     const version = slice && (await (await this.reader(slice)).latest(key))
     return version && decodeLocation(version.payload, version.schemaJson)
   }
@@ -165,12 +163,12 @@ export class MetadataTable {
     )
     for (const file of await expectedFiles(this.timeline, commits, partition)) {
       if (partition === RECORD_INDEX && !sizes.has(file.name) && !(await livePrefixes()).has(prefixOf(file))) continue
-      checkWritten(
-        `${this.data.storage.location}/${METADATA_ROOT}${partition}/${file.name}`,
-        file,
-        sizes.get(file.name),
-      )
+      checkWritten(this.locationOf(`${partition}/${file.name}`), file, sizes.get(file.name))
     }
+  }
+
+  private locationOf(path: string): string {
+    return `${this.data.storage.location}/${METADATA_ROOT}${path}`
   }
 }
 
@@ -211,14 +209,14 @@ export async function listDataFiles(
 export function mergeFileLists(versions: Version[]): FileList {
   let merged: FileList = {}
   for (const { payload, schemaJson } of versions) {
-    if (payload.length === 0) merged = {}
-    else {
-      for (const [name, { size, isDeleted }] of Object.entries(
-        decodePayload(payload, schemaJson).filesystemMetadata ?? {},
-      )) {
-        if (isDeleted) delete merged[name]
-        else setEntry<FileList[string]>(merged, name, { size: Math.max(size, merged[name]?.size ?? 0), isDeleted })
-      }
+    if (payload.length === 0) {
+      merged = {}
+      continue
+    }
+    const changes = decodePayload(payload, schemaJson).filesystemMetadata ?? {}
+    for (const [name, { size, isDeleted }] of Object.entries(changes)) {
+      if (isDeleted) delete merged[name]
+      else setEntry<FileList[string]>(merged, name, { size: Math.max(size, merged[name]?.size ?? 0), isDeleted })
     }
   }
   return merged

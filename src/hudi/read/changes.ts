@@ -24,17 +24,17 @@ export async function* readChanges(view: FileSystemView, since?: string): AsyncG
   if (since !== undefined) {
     const position = commits.find(({ time }) => time === since)?.completion ?? since
     count = commits.filter(({ completion = '' }) => completion <= position).length
-    before = await upTo(count).catch((error) => {
-      if (!hasCode(error, 'gone')) throw error
+    before = await upTo(count).catch(ignoreGone)
+    if (!before) {
       throw new LakesearchError(
         'gone',
         `The changes since ${since} have been cleaned. Start again with --since earliest, and compare with the keys that you have.`,
       )
-    })
+    }
   } else {
     // Snapshots are whole from some commit on, savepoints aside.
-    for (count = commits.length - 1; count > 0; count--) if (!(await upTo(count).then(Boolean, ignoreGone))) break
-    count = Math.max(count, 0)
+    count = Math.max(0, commits.length - 1)
+    while (count > 0 && (await upTo(count).catch(ignoreGone))) count--
   }
   for (; count < commits.length; count++) {
     const commit = commits[count]
@@ -44,7 +44,6 @@ export async function* readChanges(view: FileSystemView, since?: string): AsyncG
   }
 }
 
-function ignoreGone(error: unknown): false {
+function ignoreGone(error: unknown): undefined {
   if (!hasCode(error, 'gone')) throw error
-  return false
 }

@@ -44,13 +44,11 @@ export async function* difference(
   for (const slice of only(before, after)) {
     const old = groupBy(await entriesOf(before as Snapshot, slice), ({ key }) => key)
     const next = added.get(groupId(slice))
-    if (next)
-      changed.set(
-        next,
-        (await entriesOf(after, next)).filter(
-          ({ key, version }) => !take(old, key, (entry) => entry.version === version),
-        ),
-      )
+    if (next) {
+      const entries = await entriesOf(after, next)
+      const differing = entries.filter(({ key, version }) => !take(old, key, (entry) => entry.version === version))
+      changed.set(next, differing)
+    }
     for (const [key, entries] of old) getOrSet(missing, key, () => []).push(...entries)
   }
   for (const slice of added.values()) {
@@ -65,29 +63,29 @@ export async function* difference(
       yield { op: isUpdate ? 'update' : 'insert', key, row, partition, instant }
     }
   }
-  if (missing.size === 0) return
+  if (before && missing.size > 0) yield* deletions(before, after, missing, instant)
+}
+
+/** `missing` has, by key, the rows of `before` that nothing has replaced. */
+async function* deletions(
+  before: Snapshot,
+  after: Snapshot,
+  missing: Map<string, Entry[]>,
+  instant: string,
+): AsyncGenerator<Change> {
   const gone = groupBy([...missing.values()].flat(), (entry) => entry.slice)
   for (const [slice, entries] of gone) {
-    for await (const [{ key }, row] of rowsOf(
-      before as Snapshot,
-      slice,
-      entries.sort((a, b) => a.ordinal - b.ordinal),
-    )) {
+    entries.sort((a, b) => a.ordinal - b.ordinal)
+    for await (const [{ key }, row] of rowsOf(before, slice, entries))
       yield { op: 'delete', key, row, partition: slice.partition, instant }
-    }
   }
   // Whoever applies changes by key would lose a key that has lost only one of its rows.
   const partitions = [...new Set(Array.from(gone.keys(), ({ partition }) => partition))]
   for (const { key, reader, position } of await findRows(after, [...missing.keys()], partitions)) {
     const { partition } = reader.slice
-    if (missing.get(key)?.some(({ slice }) => slice.partition === partition))
-      yield {
-        op: 'update',
-        key,
-        row: await reader.rowAt(position, [...META_FIELDS, ...after.fields]),
-        partition,
-        instant,
-      }
+    if (!missing.get(key)?.some(({ slice }) => slice.partition === partition)) continue
+    const row = await reader.rowAt(position, [...META_FIELDS, ...after.fields])
+    yield { op: 'update', key, row, partition, instant }
   }
 }
 

@@ -26,10 +26,10 @@ const lastViews = new WeakMap<Storage, Listed>()
 
 /** A table's timeline and all its stored files, from which the file slices of any instant follow. */
 export class FileSystemView {
-  private readonly archived = lazy(
-    async () =>
-      new Map((await (await History.load(this.timeline)).instants()).map((instant) => [instant.time, instant])),
-  )
+  private readonly archived = lazy(async () => {
+    const history = await History.load(this.timeline)
+    return new Map((await history.instants()).map((instant) => [instant.time, instant]))
+  })
 
   private constructor(
     readonly timeline: Timeline,
@@ -89,8 +89,8 @@ export class FileSystemView {
     try {
       yield* items
     } catch (error) {
-      const isCleaning = this.timeline.pending.some(({ action }) => action === 'clean')
       if (!(error instanceof MissingFile)) throw error
+      const isCleaning = this.timeline.pending.some(({ action }) => action === 'clean')
       if (!isCleaning && (await this.isCurrent())) throw missingAsDamage(error)
       throw new LakesearchError(
         'gone',
@@ -116,9 +116,8 @@ export class FileSystemView {
   async replaced(includes = (_time: string) => true): Promise<Map<string, Instant>> {
     const replaced = new Map<string, Instant>()
     for (const commit of this.timeline.completed('replacecommit').filter(({ time }) => includes(time))) {
-      for (const [partition, fileIds] of Object.entries(
-        (await this.metadata(commit)).partitionToReplaceFileIds ?? {},
-      )) {
+      const { partitionToReplaceFileIds } = await this.metadata(commit)
+      for (const [partition, fileIds] of Object.entries(partitionToReplaceFileIds ?? {})) {
         for (const fileId of fileIds) replaced.set(groupId({ partition, fileId }), commit)
       }
     }

@@ -60,11 +60,10 @@ export class RowFilter {
   /** False if the slice's partition or its column statistics show that no row matches. */
   async mayMatch(slice: FileSlice): Promise<boolean> {
     const { config, view } = this.snapshot
+    const { metadataTable } = view
+    const onlyFile = slice.logs.length === 0 ? slice.base : undefined
     for (const { field, admits } of this.conditions) {
-      const known = view.metadataTable && slice.base && slice.logs.length === 0
-      const range = known
-        ? await readRange(view.metadataTable, field, slice.partition, (slice.base as { name: string }).name)
-        : undefined
+      const range = metadataTable && onlyFile && (await readRange(metadataTable, field, slice.partition, onlyFile.name))
       if (range === null || (range && !admits(...range))) return false
       // An empty string and a null share the default partition, so only a real value says anything.
       const value = range ? null : (partitionValue(config, slice.partition, field) ?? null)
@@ -82,21 +81,26 @@ function condition(field: Field, operator: string, given: Scalar): Condition {
       `Cannot test "${field.name}" with ${operator}. Compare a column of plain values by ${Object.keys(OPERATORS).join(', ')}.`,
     )
   }
-  const isNumeric = ['int', 'long', 'float', 'double'].includes(field.type.kind)
-  let operand: Value = given
-  try {
-    // Text, as a command line gives it, stands for a value of the column's type.
-    if (typeof given === 'string' && isNumeric) operand = /^-?\d+$/.test(given) ? BigInt(given) : Number(given)
-    else if (field.type.kind === 'boolean' && (given === 'true' || given === 'false')) operand = given === 'true'
-    if (!isNumeric || typeof operand === 'boolean' || Number.isNaN(operand))
-      operand = coerce(Number.isNaN(operand) ? given : operand, field)
-  } catch (error) {
-    throw new LakesearchError('usage', messageOf(error))
-  }
+  const operand = operandOf(field, given)
   // Bounds on a decimal can have another scale than the column.
   const type: ScalarType = field.type.kind === 'decimal' ? { kind: 'decimal', precision: 80, scale: 40 } : field.type
   return {
     field,
     admits: (min, max) => min !== null && test(compareValues(min, operand, type), compareValues(max, operand, type)),
+  }
+}
+
+/** Text, as a command line gives it, stands for a value of the column's type. A number need not fit the column. */
+function operandOf(field: Field, given: Scalar): Value {
+  if (field.type.kind === 'boolean' && (given === 'true' || given === 'false')) return given === 'true'
+  if (['int', 'long', 'float', 'double'].includes(field.type.kind) && typeof given !== 'boolean') {
+    if (typeof given === 'string' && /^-?\d+$/.test(given)) return BigInt(given)
+    const number = typeof given === 'string' ? Number(given) : given
+    if (!Number.isNaN(number)) return number
+  }
+  try {
+    return coerce(given, field)
+  } catch (error) {
+    throw new LakesearchError('usage', messageOf(error))
   }
 }

@@ -80,13 +80,8 @@ function orderingOf({ ordering: stored }: Deletion, ordering: Ordering | undefin
   if (stored === undefined || ordering?.types.length !== 1) return undefined
   const [type] = ordering.types
   if (type.kind !== 'decimal') return [fromStored(stored, type)]
-  return [
-    promote(fromStored(stored, { kind: 'decimal', precision: 30, scale: 15 }), {
-      name: ordering.paths[0],
-      type,
-      nullable: true,
-    }),
-  ]
+  const value = fromStored(stored, { kind: 'decimal', precision: 30, scale: 15 })
+  return [promote(value, field(ordering.paths[0], type))]
 }
 
 async function readRows(block: LogBlock, { fields, cache }: MergeContext): Promise<Row[]> {

@@ -1,16 +1,16 @@
 // Deletes the file versions that no retained snapshot needs.
-import { groupBy, mapAtOnce, sum } from '../../collections.js'
+import { ascending, groupBy, mapAtOnce, sum } from '../../collections.js'
 import { damaged } from '../../errors.js'
 import { writeAvroRecord } from '../../formats/avro/binary.js'
 import { baseName, joinPath } from '../../storage/storage.js'
-import { type FileSlice, filesOf, groupId, parseFileName } from '../file-slices.js'
+import { type DataFile, type FileSlice, filesOf, groupId, parseFileName } from '../file-slices.js'
 import { removeIndexGroups, undoMetadataInstant } from '../metadata/services.js'
 import { MetadataUpdate } from '../metadata/update.js'
 import { FileSystemView } from '../read/file-system-view.js'
 import { hasLostCompletion } from '../read/losses.js'
 import { type Instant, isWrite, timeAt } from '../timeline/instant.js'
 import { CLEAN, CLEAN_PLAN, type CleanPlan, type Savepoint } from '../timeline/records.js'
-import { removeMarkers, startHeartbeat, writerOf } from '../write/markers.js'
+import { beat, removeMarkers, writerOf } from '../write/markers.js'
 import type { Retention } from '../write/policy.js'
 import { busyGroups, removeEmptyPartition } from '../write/recovery.js'
 import type { WriteSession } from '../write/session.js'
@@ -40,26 +40,9 @@ export async function clean(
   { dryRun, erases }: CleanOptions = {},
 ): Promise<CleanResult> {
   await session.sync()
-  const load = () => FileSystemView.load(session.storage, session.cache)
-  let view = await load()
-  for (const instant of dryRun ? [] : view.timeline.pending.filter(({ action }) => action === 'clean')) {
-    const isRecorded =
-      view.metadataTable && (await hasLostCompletion(view.timeline, view.metadataTable.timeline, instant))
-    // Another engine's clean may still be running, and would trip over ours.
-    if (!isRecorded && (await writerOf(session.storage, instant.time)) !== 'lakesearch')
-      return { instant: null, files: [], bytes: 0 }
-    if (view.metadataTable && !isRecorded) await undoMetadataInstant(view.metadataTable.timeline, instant.time)
-    view = await load()
-    const plan = await view.timeline.read<CleanPlan>(instant, 'requested')
-    if (!plan)
-      throw damaged(
-        `${view.storage.location}/${view.timeline.path(`${instant.time}.clean.requested`)}`,
-        'it has no plan',
-      )
-    await execute(view, instant, plan, isRecorded)
-    view = await load()
-  }
-  const { doomed: old, earliest } = await planClean(view, retention)
+  const view = await (dryRun ? loadView(session) : finishPendingCleans(session))
+  if (!view) return { instant: null, files: [], bytes: 0 }
+  const { doomed: old, earliest } = await findOldSlices(view, retention)
   if (erases) await writeManifests(session.storage, await view.slices())
   const doomed = erases || old.length === 0 ? old : await withoutHeld(session, old)
   const files = doomed.flatMap((slice) => filesOf(slice).map((file) => ({ ...file, partition: slice.partition })))
@@ -70,12 +53,49 @@ export async function clean(
   }
   if (dryRun || files.length === 0) return result
 
+  const plan = cleanPlan(view, files, retention, earliest)
+  const time = await drawTime(view.timeline)
+  await beat(session.storage, time)
+  const request = writeAvroRecord(CLEAN_PLAN, { ...plan, filesToBeDeletedPerPartition: {}, version: 2 })
+  await view.timeline.mark(time, 'clean', 'requested', request)
+  await execute(view, { time, action: 'clean', state: 'requested', files: {} }, plan)
+  return { ...result, instant: time }
+}
+
+const loadView = ({ storage, cache }: WriteSession) => FileSystemView.load(storage, cache)
+
+/** Returns the view afterwards; undefined if one is another engine's, which may still be running and would trip over ours. */
+async function finishPendingCleans(session: WriteSession): Promise<FileSystemView | undefined> {
+  let view = await loadView(session)
+  for (const instant of view.timeline.pending.filter(({ action }) => action === 'clean')) {
+    const metadata = view.metadataTable?.timeline
+    const isRecorded = metadata && (await hasLostCompletion(view.timeline, metadata, instant))
+    if (!isRecorded && (await writerOf(session.storage, instant.time)) !== 'lakesearch') return undefined
+    if (metadata && !isRecorded) await undoMetadataInstant(metadata, instant.time)
+    view = await loadView(session)
+    const plan = await view.timeline.read<CleanPlan>(instant, 'requested')
+    if (!plan) {
+      const path = view.timeline.path(`${instant.time}.clean.requested`)
+      throw damaged(`${view.storage.location}/${path}`, 'it has no plan')
+    }
+    await execute(view, instant, plan, isRecorded)
+    view = await loadView(session)
+  }
+  return view
+}
+
+function cleanPlan(
+  view: FileSystemView,
+  files: (DataFile & { partition: string })[],
+  retention: Retention,
+  earliest: Instant | undefined,
+): CleanPlan {
   const byPartition = groupBy(files, ({ partition }) => partition)
   const isWriting = view.timeline.pending.some(isWrite)
   const emptied = [...byPartition].filter(
     ([partition, gone]) => partition !== '' && !isWriting && gone.length === view.files.get(partition)?.length,
   )
-  const plan: CleanPlan = {
+  return {
     earliestInstantToRetain: earliest
       ? { timestamp: earliest.time, action: earliest.action, state: 'COMPLETED' }
       : null,
@@ -85,7 +105,7 @@ export async function clean(
       [...byPartition].map(([partition, gone]) => [
         partition,
         gone.map(({ name }) => ({
-          filePath: joinPath(session.storage.location, partition, name),
+          filePath: joinPath(view.storage.location, partition, name),
           isBootstrapBaseFile: false,
         })),
       ]),
@@ -98,16 +118,6 @@ export async function clean(
         .join(),
     },
   }
-  const time = await drawTime(view.timeline)
-  await (await startHeartbeat(session.storage, time))()
-  await view.timeline.mark(
-    time,
-    'clean',
-    'requested',
-    writeAvroRecord(CLEAN_PLAN, { ...plan, filesToBeDeletedPerPartition: {}, version: 2 }),
-  )
-  await execute(view, { time, action: 'clean', state: 'requested', files: {} }, plan)
-  return { ...result, instant: time }
 }
 
 async function withoutHeld({ storage, observer }: WriteSession, old: FileSlice[]): Promise<FileSlice[]> {
@@ -121,12 +131,12 @@ async function withoutHeld({ storage, observer }: WriteSession, old: FileSlice[]
   return unlisted.filter(({ base }) => !(base && released.has(base.name)))
 }
 
-async function planClean(
+async function findOldSlices(
   view: FileSystemView,
   { policy, amount }: Retention,
 ): Promise<{ doomed: FileSlice[]; earliest?: Instant }> {
   const { timeline } = view
-  const commits = timeline.commits.toSorted((a, b) => (a.time < b.time ? -1 : 1))
+  const commits = timeline.commits.toSorted((a, b) => ascending(a.time, b.time))
   const cutoff = timeAt(Date.now() - amount * 3_600_000, timeline.config.isUtc)
   let earliest =
     policy === 'KEEP_LATEST_COMMITS'
@@ -139,17 +149,7 @@ async function planClean(
   const byVersions = policy === 'KEEP_LATEST_FILE_VERSIONS'
   const isLongGone = (supersededAt: string) => !earliest || supersededAt < earliest.time
 
-  const spared = new Set<string>()
-  for (const savepoint of timeline.instants.filter(({ action }) => action === 'savepoint')) {
-    for (const slice of await view.slices((time) => time <= savepoint.time))
-      spared.add(`${groupId(slice)} ${slice.instant}`)
-    for (const [partition, { savepointDataFile }] of Object.entries(
-      (await timeline.read<Savepoint>(savepoint))?.partitionMetadata ?? {},
-    )) {
-      for (const file of savepointDataFile.map(parseFileName))
-        if (file) spared.add(`${groupId({ partition, fileId: file.fileId })} ${file.instant}`)
-    }
-  }
+  const saved = await savedSlices(view)
   const busy = await busyGroups(timeline)
 
   const replaced = await view.replaced()
@@ -157,13 +157,29 @@ async function planClean(
     const replacedAt = replaced.get(groupId(slices[0]))?.time
     return slices.filter((slice, i) => {
       const supersededAt = slices[i + 1]?.instant ?? replacedAt
-      if (!supersededAt || busy.has(groupId(slice)) || spared.has(`${groupId(slice)} ${slice.instant}`)) return false
+      if (!supersededAt || busy.has(groupId(slice)) || saved.has(versionOf(slice))) return false
       return byVersions
         ? !firstPending && (replacedAt !== undefined || i < slices.length - amount)
         : isLongGone(supersededAt)
     })
   })
   return { doomed, earliest: byVersions ? undefined : (earliest ?? commits.at(-1)) }
+}
+
+const versionOf = (slice: Pick<FileSlice, 'partition' | 'fileId' | 'instant'>): string =>
+  `${groupId(slice)} ${slice.instant}`
+
+/** The `versionOf` each slice that a savepoint keeps, by its time or by its list of files. */
+async function savedSlices(view: FileSystemView): Promise<Set<string>> {
+  const saved = new Set<string>()
+  for (const savepoint of view.timeline.instants.filter(({ action }) => action === 'savepoint')) {
+    for (const slice of await view.slices((time) => time <= savepoint.time)) saved.add(versionOf(slice))
+    const record = await view.timeline.read<Savepoint>(savepoint)
+    for (const [partition, { savepointDataFile }] of Object.entries(record?.partitionMetadata ?? {})) {
+      for (const file of savepointDataFile.map(parseFileName)) if (file) saved.add(versionOf({ partition, ...file }))
+    }
+  }
+  return saved
 }
 
 /**

@@ -1,7 +1,7 @@
+import type { ByteSink } from '../../bytes/sink.js'
 import { groupBy } from '../../collections.js'
 import { LakesearchError } from '../../errors.js'
-import { fieldAt, isScalar, valueAt } from '../../formats/types.js'
-import { Sorter } from '../../storage/sorter.js'
+import { fieldAt, isScalar, type Row, valueAt } from '../../formats/types.js'
 import { joinPath } from '../../storage/storage.js'
 import { type DataFile, type FileSlice, groupId, sizeOf } from '../file-slices.js'
 import { META_FIELDS, RECORD_KEY } from '../meta-fields.js'
@@ -10,7 +10,7 @@ import { encodeReplaceRequest } from '../timeline/records.js'
 import { busyGroups } from '../write/recovery.js'
 import type { WriteSession } from '../write/session.js'
 import { schemaFor, Transaction } from '../write/transaction.js'
-import { sortRows, writeSortedRows, writeSortKey } from './sorted-rows.js'
+import { replaceSorted, writeSortKey } from './sorted-rows.js'
 
 export interface ClusterResult {
   /** Null if there was nothing to cluster. */
@@ -42,56 +42,45 @@ export function cluster(session: WriteSession, partition?: string, isInline = fa
   } = settings
   return session.optimistically(async () => {
     const snapshot = await session.prepare()
-    const keys = (columns.length > 0 ? columns : [RECORD_KEY]).map((path) => {
-      const type = fieldAt([...META_FIELDS.slice(0, 3), ...snapshot.fields], path)?.type
-      if (type && isScalar(type)) return { path, type }
-      throw new LakesearchError(
-        'usage',
-        `Cannot sort by "${path}". Choose among the columns of plain values: ${snapshot.fields.map(({ name }) => name).join(', ')}.`,
-      )
-    })
+    const writeKey = keyWriter(snapshot, columns.length > 0 ? columns : [RECORD_KEY])
     const resorts = columns.length > 0 && !isInline
     const smallBytes = clusterSmallBytes ?? (resorts ? Infinity : targetBytes * 0.75)
     const busy = await busyGroups(snapshot.view.timeline)
     const small = slicesIn(snapshot, partition).filter(
       (slice) => sizeOf(slice) < smallBytes && !busy.has(groupId(slice)),
     )
-    const groups = [...groupBy(small, (slice) => slice.partition)].filter(([, slices]) => slices.length > 1 || resorts)
+    const byPartition = groupBy(small, (slice) => slice.partition)
+    const groups = [...byPartition.values()].filter((slices) => slices.length > 1 || resorts)
     if (groups.length === 0) return { instant: null, filesBefore: 0, filesAfter: 0 }
 
-    const request = encodeReplaceRequest(
-      clusteringPlan(
-        session,
-        groups.map(([, slices]) => slices),
-        columns,
-      ),
-    )
-    return Transaction.run(
-      session,
-      snapshot,
-      { action: 'clustering', operation: 'CLUSTER', schemaJson: schemaFor(snapshot), request },
-      async (transaction) => {
-        for (const [i, [path, slices]] of groups.entries()) {
-          const sorter = new Sorter(64 << 20)
-          try {
-            await sortRows(snapshot, slices, sorter, (sink, row) => {
-              for (const key of keys) writeSortKey(sink, valueAt(row, key.path), key.type)
-            })
-            await writeSortedRows(transaction, path, sorter.sorted(), targetBytes)
-          } finally {
-            sorter.close()
-          }
-          for (const slice of slices) transaction.replace(slice)
-          session.observer.onProgress?.({ phase: 'clustering', done: i + 1, total: groups.length })
-        }
-        return {
-          instant: transaction.time,
-          filesBefore: transaction.replaced.length,
-          filesAfter: transaction.stats.length,
-        }
-      },
+    const request = encodeReplaceRequest(clusteringPlan(session, groups, columns))
+    const plan = { action: 'clustering', operation: 'CLUSTER', schemaJson: schemaFor(snapshot), request } as const
+    return Transaction.run(session, snapshot, plan, async (transaction) => {
+      for (const [i, slices] of groups.entries()) {
+        await replaceSorted(transaction, slices, targetBytes, { writeKey })
+        session.observer.onProgress?.({ phase: 'clustering', done: i + 1, total: groups.length })
+      }
+      return {
+        instant: transaction.time,
+        filesBefore: transaction.replaced.length,
+        filesAfter: transaction.stats.length,
+      }
+    })
+  })
+}
+
+function keyWriter({ fields }: Snapshot, paths: string[]): (sink: ByteSink, row: Row) => void {
+  const keys = paths.map((path) => {
+    const type = fieldAt([...META_FIELDS.slice(0, 3), ...fields], path)?.type
+    if (type && isScalar(type)) return { path, type }
+    throw new LakesearchError(
+      'usage',
+      `Cannot sort by "${path}". Choose among the columns of plain values: ${fields.map(({ name }) => name).join(', ')}.`,
     )
   })
+  return (sink, row) => {
+    for (const { path, type } of keys) writeSortKey(sink, valueAt(row, path), type)
+  }
 }
 
 function clusteringPlan({ storage }: WriteSession, groups: FileSlice[][], columns: string[]): object {

@@ -1,6 +1,7 @@
 import { ByteSink, u32At } from '../../bytes/sink.js'
 import { compareBytes } from '../../bytes/strings.js'
 import { groupBy } from '../../collections.js'
+import type { Row } from '../../formats/types.js'
 import { type RecordCursor, Sorter } from '../../storage/sorter.js'
 import type { FileSlice } from '../file-slices.js'
 import { COMMIT_SEQNO, COMMIT_TIME, RECORD_KEY } from '../meta-fields.js'
@@ -10,7 +11,7 @@ import type { Snapshot } from '../read/snapshot.js'
 import type { WriteSession } from '../write/session.js'
 import { schemaFor, Transaction } from '../write/transaction.js'
 import { slicesIn } from './cluster.js'
-import { sortRows, writeSortedRows, writeSortKey } from './sorted-rows.js'
+import { replaceSorted, writeSortKey } from './sorted-rows.js'
 
 const KEYS_SHOWN = 100
 
@@ -26,7 +27,16 @@ export interface DedupeResult {
 export async function findRepeats(snapshot: Snapshot, only?: string): Promise<DedupeResult> {
   const result: DedupeResult = { instant: null, removed: 0, partitions: [] }
   for (const [partition, slices] of groupBy(slicesIn(snapshot, only), (slice) => slice.partition)) {
-    const sorter = new Sorter()
+    const found = { partition, ...(await repeatsIn(snapshot, slices)) }
+    result.removed += found.removed
+    if (found.removed > 0) result.partitions.push(found)
+  }
+  return result
+}
+
+async function repeatsIn(snapshot: Snapshot, slices: FileSlice[]) {
+  const sorter = new Sorter()
+  try {
     for (const slice of slices) {
       await (await SliceReader.open(snapshot, slice)).forEachKey((bytes, from, to) => {
         sorter.begin()
@@ -35,7 +45,7 @@ export async function findRepeats(snapshot: Snapshot, only?: string): Promise<De
         sorter.end()
       })
     }
-    const found = { partition, rows: sorter.length, removed: 0, keys: [] as string[] }
+    const found = { rows: sorter.length, removed: 0, keys: [] as string[] }
     const last = new ByteSink()
     for (const cursor = sorter.sorted(); cursor.next(); ) {
       if (compareBytes(cursor.bytes, cursor.keyStart, cursor.keyEnd, last.bytes, 0, last.length) === 0) {
@@ -46,11 +56,10 @@ export async function findRepeats(snapshot: Snapshot, only?: string): Promise<De
       last.length = 0
       last.raw(cursor.bytes, cursor.keyStart, cursor.keyEnd)
     }
+    return found
+  } finally {
     sorter.close()
-    result.removed += found.removed
-    if (found.removed > 0) result.partitions.push(found)
   }
-  return result
 }
 
 /** Overwrites the partitions in which keys repeat, keeping each key's row with the greatest ordering value, then the latest. */
@@ -59,51 +68,33 @@ export async function dedupe(session: WriteSession, only?: string): Promise<Dedu
     const snapshot = await session.prepare()
     const repeats = await findRepeats(snapshot, only)
     if (repeats.removed === 0) return repeats
-    return Transaction.run(
-      session,
-      snapshot,
-      { action: 'replacecommit', operation: 'INSERT_OVERWRITE', schemaJson: schemaFor(snapshot) },
-      async (transaction) => {
-        for (const { partition } of repeats.partitions) {
-          await keepBest(
-            transaction,
-            partition,
-            snapshot.slices.filter((slice) => slice.partition === partition),
-          )
-        }
-        return { ...repeats, instant: transaction.time }
-      },
-    )
+    const plan = { action: 'replacecommit', operation: 'INSERT_OVERWRITE', schemaJson: schemaFor(snapshot) } as const
+    return Transaction.run(session, snapshot, plan, async (transaction) => {
+      const order = { writeKey: bestFirst(snapshot), keep: firstOfEachKey }
+      for (const { partition } of repeats.partitions) {
+        const slices = snapshot.slices.filter((slice) => slice.partition === partition)
+        await replaceSorted(transaction, slices, session.policy.maxFileBytes, order)
+      }
+      return { ...repeats, instant: transaction.time }
+    })
   })
   // With unique keys the record index can be built again.
   if (result.instant) await session.prepare()
   return result
 }
 
-async function keepBest(transaction: Transaction, partition: string, slices: FileSlice[]): Promise<void> {
-  const { snapshot } = transaction
-  const ordering = new Ordering(snapshot.config.declaredOrderingFields, snapshot.fields)
-  const sorter = new Sorter(64 << 20)
-  try {
-    await sortRows(snapshot, slices, sorter, (sink, row) => {
-      sink.sizedText(String(row[RECORD_KEY]))
-      const start = sink.length
-      for (const [i, value] of ordering.valuesOf(row).entries()) writeSortKey(sink, value, ordering.types[i])
-      sink.text(String(row[COMMIT_TIME]))
-      for (const part of String(row[COMMIT_SEQNO]).split('_').slice(1)) sink.i64BigEndian(Number(part) || 0)
-      // Inverted, so that the row to keep comes first.
-      for (let at = start; at < sink.length; at++) sink.bytes[at] ^= 255
-    })
-    await writeSortedRows(
-      transaction,
-      partition,
-      firstOfEachKey(sorter.sorted()),
-      transaction.session.policy.maxFileBytes,
-    )
-  } finally {
-    sorter.close()
+/** Sorts by record key, and within a key puts the row to keep first. */
+function bestFirst({ config, fields }: Snapshot): (sink: ByteSink, row: Row) => void {
+  const ordering = new Ordering(config.declaredOrderingFields, fields)
+  return (sink, row) => {
+    sink.sizedText(String(row[RECORD_KEY]))
+    const start = sink.length
+    for (const [i, value] of ordering.valuesOf(row).entries()) writeSortKey(sink, value, ordering.types[i])
+    sink.text(String(row[COMMIT_TIME]))
+    for (const part of String(row[COMMIT_SEQNO]).split('_').slice(1)) sink.i64BigEndian(Number(part) || 0)
+    // Inverted, so that the greatest comes first.
+    for (let at = start; at < sink.length; at++) sink.bytes[at] ^= 255
   }
-  for (const slice of slices) transaction.replace(slice)
 }
 
 /** The sort keys begin with a record key behind its u32 length. */

@@ -6,9 +6,9 @@ import { dropMetadataPartitions } from '../metadata/build.js'
 import { FILES } from '../metadata/payload.js'
 import { FileSystemView } from '../read/file-system-view.js'
 import { Snapshot } from '../read/snapshot.js'
-import type { Instant } from '../timeline/instant.js'
+import { type Instant, latestOf } from '../timeline/instant.js'
 import { ROLLBACK_PLAN } from '../timeline/records.js'
-import { markFile, startHeartbeat } from '../write/markers.js'
+import { beat, markFile } from '../write/markers.js'
 import { undoWrite } from '../write/recovery.js'
 import { recordRollback } from '../write/rollback-record.js'
 import type { WriteSession } from '../write/session.js'
@@ -37,7 +37,7 @@ export function rollback(session: WriteSession, time?: string): Promise<Rollback
     // The metadata table may have compacted the commit into its base files, so it is built anew afterwards.
     if (view.config.metadataPartitions.length > 0) await dropMetadataPartitions(storage, view.config, [FILES])
     // Once its completed file is gone it is a failed write like any other, which the next writer would finish off.
-    await (await startHeartbeat(storage, time))()
+    await beat(storage, time)
     for (const { path } of stats) await markFile(storage, time, path)
     if (!commit.files.inflight && !commit.files.requested) await timeline.mark(time, commit.action, 'inflight')
     // The plan goes first. Its time keeps later commits from taking that of this one, which an index may have seen.
@@ -50,7 +50,7 @@ export function rollback(session: WriteSession, time?: string): Promise<Rollback
       logBlocksToBeDeleted: {},
     }))
     const plan = { instantToRollback: { commitTime: time, action: commit.action }, RollbackRequests, version: 1 }
-    await (await startHeartbeat(storage, rollbackTime))()
+    await beat(storage, rollbackTime)
     await timeline.mark(rollbackTime, 'rollback', 'requested', writeAvroRecord(ROLLBACK_PLAN, plan))
     const completed = timeline.path(commit.files.completed as string)
     await (storage.retract?.(completed) ?? storage.remove(completed))
@@ -76,11 +76,8 @@ async function checkUndoable(view: FileSystemView, time: string): Promise<Instan
   if (timeline.completed('savepoint').some((savepoint) => savepoint.time >= time))
     throw refuse('it has a savepoint. Delete that with Spark first')
   if (timeline.pending.length > 0) throw refuse('another engine has unfinished work in the table. Let it finish first')
-  const earlier = (await view.allCommits())
-    .filter((other) => other.time !== time)
-    .map((other) => other.time)
-    .sort()
-    .at(-1)
+  const times = (await view.allCommits()).map((other) => other.time)
+  const earlier = latestOf(times.filter((other) => other !== time))
   if (earlier && timeline.commits.length === 1)
     throw refuse('the commits before it are archived. Write the rows that you want instead')
   if (earlier) await Snapshot.asOf(view, earlier)

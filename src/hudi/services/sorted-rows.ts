@@ -2,7 +2,7 @@
 import type { ByteSink } from '../../bytes/sink.js'
 import { signedFromBytes, signedToBytes, toStored } from '../../formats/scalars.js'
 import { entryOf, type Field, type Row, type ScalarType, type Value } from '../../formats/types.js'
-import type { RecordCursor, Sorter } from '../../storage/sorter.js'
+import { type RecordCursor, Sorter } from '../../storage/sorter.js'
 import { type FileSlice, newFileId } from '../file-slices.js'
 import { META_FIELDS } from '../meta-fields.js'
 import { SliceReader } from '../read/slice-reader.js'
@@ -11,6 +11,31 @@ import { fillFile } from '../write/apply.js'
 import { BaseFileWriter } from '../write/base-file-writer.js'
 import { Cells, writeCell } from '../write/cells.js'
 import type { Transaction } from '../write/transaction.js'
+
+const SORT_BYTES = 64 << 20
+
+interface Order {
+  writeKey(sink: ByteSink, row: Row): void
+  /** Chooses among the sorted rows. By default all are kept. */
+  keep?(sorted: RecordCursor): RecordCursor
+}
+
+/** Replaces slices of one partition by new file groups of about `maxBytes`. The rows keep their commit times. */
+export async function replaceSorted(
+  transaction: Transaction,
+  slices: FileSlice[],
+  maxBytes: number,
+  { writeKey, keep = (sorted) => sorted }: Order,
+): Promise<void> {
+  const sorter = new Sorter(SORT_BYTES)
+  try {
+    await sortRows(transaction.snapshot, slices, sorter, writeKey)
+    await writeSortedRows(transaction, slices[0].partition, keep(sorter.sorted()), maxBytes)
+  } finally {
+    sorter.close()
+  }
+  for (const slice of slices) transaction.replace(slice)
+}
 
 const carriedFields = ({ fields }: Snapshot): Field[] => [...META_FIELDS.slice(0, 3), ...fields]
 
@@ -21,9 +46,11 @@ export function writeSortKey(sink: ByteSink, value: Value, type: ScalarType): vo
   const stored = toStored(value, type)
   if (type.kind === 'float' || type.kind === 'double') {
     const bytes = Buffer.alloc(8)
+    // Adding 0 turns -0 into 0.
     bytes.writeDoubleBE((stored as number) + 0)
     const isNegative = (stored as number) < 0
-    sink.raw(bytes.map((byte, i) => (isNegative ? ~byte : i === 0 ? byte | 128 : byte)))
+    if (!isNegative) bytes[0] |= 128
+    sink.raw(isNegative ? bytes.map((byte) => ~byte) : bytes)
   } else if (type.kind === 'string' || type.kind === 'bytes' || type.kind === 'fixed') {
     for (const byte of Buffer.from(stored as string)) {
       sink.u8(byte)
@@ -38,12 +65,11 @@ export function writeSortKey(sink: ByteSink, value: Value, type: ScalarType): vo
   }
 }
 
-/** Adds the slices' rows to a sorter, under the keys that `writeKey` gives them. */
-export async function sortRows(
+async function sortRows(
   snapshot: Snapshot,
   slices: FileSlice[],
   sorter: Sorter,
-  writeKey: (sink: ByteSink, row: Row) => void,
+  writeKey: Order['writeKey'],
 ): Promise<void> {
   const fields = carriedFields(snapshot)
   for (const slice of slices) {
@@ -59,8 +85,7 @@ export async function sortRows(
   }
 }
 
-/** Writes rows that `sortRows` took into new file groups of about `maxBytes`. They keep their commit times. */
-export async function writeSortedRows(
+async function writeSortedRows(
   transaction: Transaction,
   partition: string,
   cursor: RecordCursor,

@@ -55,18 +55,14 @@ export class History {
     const version = Math.max(0, ...listed)
     if (!(named <= version))
       throw damaged(`${storage.location}/${folder}/_version_`, `it names manifest_${named}, which is missing`)
-    return new History(
-      timeline,
-      folder,
-      version,
-      version > 0 ? await readManifest(storage, `${folder}/manifest_${version}`) : [],
-    )
+    const files = version > 0 ? await readManifest(storage, `${folder}/manifest_${version}`) : []
+    return new History(timeline, folder, version, files)
   }
 
   /** The archived instants from `since` on, and some before, by time. */
   async instants(since = ''): Promise<ArchivedInstant[]> {
     const found = new Map<string, ArchivedInstant>()
-    for (const file of this.files.filter(({ fileName }) => fileName.split('_')[1] >= since)) {
+    for (const file of this.filesSince(since)) {
       const parquet = await this.open(file)
       const column = parquet.columns.get('metadata')
       for (const [row, entry] of (await readRows(parquet, FIELDS.slice(0, 3))).entries()) {
@@ -93,7 +89,7 @@ export class History {
       return bytes?.length ? bytes : null
     }
     const archived = new Set<string>()
-    for (const file of this.files.filter(({ fileName }) => fileName.split('_')[1] >= instants[0].time)) {
+    for (const file of this.filesSince(instants[0].time)) {
       for (const { instantTime } of await readRows(await this.open(file), FIELDS.slice(0, 1)))
         archived.add(String(instantTime))
     }
@@ -120,14 +116,21 @@ export class History {
     await this.removeUnused(version)
   }
 
+  private filesSince(time: string): HistoryFile[] {
+    return this.files.filter((file) => parseName(file).last >= time)
+  }
+
   private async mergeLevels(files: HistoryFile[]): Promise<HistoryFile[]> {
     const levels = groupBy(
       files.filter(({ fileLen }) => fileLen < MAX_MERGED_BYTES),
-      ({ fileName }) => Number.parseInt(fileName.split('_')[2], 10),
+      (file) => parseName(file).level,
     )
     const [level, inputs] = [...levels].find(([, same]) => same.length >= FILES_PER_LEVEL) ?? []
     if (level === undefined || !inputs) return files
-    const times = inputs.flatMap(({ fileName }) => fileName.split('_').slice(0, 2)).sort()
+    const times = inputs
+      .map(parseName)
+      .flatMap(({ first, last }) => [first, last])
+      .sort()
     const merged = await this.write(`${times[0]}_${times.at(-1)}_${level + 1}.parquet`, async (writer) => {
       for (const input of inputs) {
         const parquet = await this.open(input)
@@ -169,6 +172,12 @@ export class History {
       return { fileName, fileLen: out.size }
     })
   }
+}
+
+/** A file is named after the times of its first and last instants, and its level. */
+function parseName({ fileName }: HistoryFile): { first: string; last: string; level: number } {
+  const [first, last, level] = fileName.split('_')
+  return { first, last, level: Number.parseInt(level, 10) }
 }
 
 async function readManifest(storage: Storage, path: string): Promise<HistoryFile[]> {

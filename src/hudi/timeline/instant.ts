@@ -49,6 +49,13 @@ export function epochMsOf(time: string, isUtc: boolean): number {
   return Date.parse(isUtc ? `${iso}Z` : iso) || 0
 }
 
+/** The latest of some times; empty if there are none. */
+export function latestOf(times: string[]): string {
+  let latest = ''
+  for (const time of times) if (time > latest) latest = time
+  return latest
+}
+
 export const timeAfter = (time: string): string =>
   time.startsWith('0000') ? String(Number(time) + 1).padStart(17, '0') : timeAt(epochMsOf(time, true) + 1, true)
 

@@ -4,7 +4,15 @@ import { isAvroContainer, readAvroRecord } from '../../formats/avro/binary.js'
 import { BlockCache } from '../../storage/cache.js'
 import type { Entry, Storage } from '../../storage/storage.js'
 import type { TableConfig } from '../config.js'
-import { type Instant, type InstantState, instantFileName, isWrite, nextTime, parseInstantFile } from './instant.js'
+import {
+  type Instant,
+  type InstantState,
+  instantFileName,
+  isWrite,
+  latestOf,
+  nextTime,
+  parseInstantFile,
+} from './instant.js'
 import type { CommitMetadata } from './records.js'
 
 const STATES: InstantState[] = ['requested', 'inflight', 'completed']
@@ -62,12 +70,8 @@ export class Timeline {
       const further = STATES.indexOf(instant.state) > STATES.indexOf(other.state) ? instant : other
       found.set(key, { ...further, files: { ...other.files, ...instant.files } })
     }
-    return new Timeline(
-      storage,
-      config,
-      root,
-      [...found.values()].sort((a, b) => ascending(a.time, b.time)),
-    )
+    const instants = [...found.values()].sort((a, b) => ascending(a.time, b.time))
+    return new Timeline(storage, config, root, instants)
   }
 
   reload(): Promise<Timeline> {
@@ -80,7 +84,7 @@ export class Timeline {
 
   /** The greatest time that it holds, completions included. */
   get latestTime(): string {
-    return this.instants.reduce((latest, { time, completion = time }) => [latest, time, completion].sort()[2], '')
+    return latestOf(this.instants.flatMap(({ time, completion = time }) => [time, completion]))
   }
 
   /** Differs between two listings exactly when an action has moved on. */
@@ -109,18 +113,15 @@ export class Timeline {
   read<T>(instant: Instant, state: InstantState = 'completed'): Promise<T | undefined> {
     const name = instant.files[state]
     if (!name) return Promise.resolve(undefined)
-    let body = this.bodies.get(name)
-    if (!body) {
-      const file = `${this.storage.location}/${this.path(name)}`
-      const needsBody = state === 'completed' && isWrite(instant) && this.config.version >= 8
-      const isFinal = this.storage.isRemote && state === 'completed' && this.config.version >= 8
-      body = (isFinal ? readFinal(this.storage, this.path(name)) : this.storage.read(this.path(name))).then((bytes) => {
-        if (needsBody && bytes.length === 0) throw damaged(file, 'it is empty')
-        return decodeRecord(bytes, file)
-      })
-      this.bodies.set(name, body)
+    const load = async () => {
+      const { storage, config } = this
+      const path = this.path(name)
+      const isFinal = state === 'completed' && config.version >= 8
+      const bytes = await (isFinal && storage.isRemote ? readFinal(storage, path) : storage.read(path))
+      if (isFinal && isWrite(instant) && bytes.length === 0) throw damaged(`${storage.location}/${path}`, 'it is empty')
+      return decodeRecord(bytes, `${storage.location}/${path}`)
     }
-    return body as Promise<T | undefined>
+    return getOrSet(this.bodies, name, load) as Promise<T | undefined>
   }
 
   async metadata(commit: Instant): Promise<CommitMetadata> {
@@ -148,7 +149,7 @@ export class Timeline {
 
   /** Publishes the file that makes an action count. Returns its completion time, which is after `after` too. */
   async complete(time: string, action: string, body: Uint8Array, after = ''): Promise<string> {
-    const completion = nextTime([time, after, this.latestTime].sort()[2], this.config.isUtc)
+    const completion = nextTime(latestOf([time, after, this.latestTime]), this.config.isUtc)
     await this.storage.put(this.path(instantFileName(time, action, 'completed', completion)), body, { ifAbsent: true })
     return completion
   }

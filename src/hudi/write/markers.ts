@@ -15,14 +15,16 @@ const EXPIRY_MS = 120_000
 
 export const markerFolder = (time: string): string => `${MARKERS}/${time}`
 
+/** Says that the action at `time` is lakesearch's. Once is enough for one that holds the lock until it is done. */
+export const beat = (storage: Storage, time: string): Promise<void> => storage.put(`${HEARTBEATS}/${time}`, OURS)
+
 /** Resolves, once the first beat is stored, to a function that stops it. */
 export async function startHeartbeat(storage: Storage, time: string): Promise<() => Promise<void>> {
-  const beat = () => storage.put(`${HEARTBEATS}/${time}`, OURS)
-  await beat()
+  await beat(storage, time)
   let last = Promise.resolve()
   const timer = setInterval(() => {
     // A missed beat at worst has the write rolled back, which its commit notices.
-    last = last.then(beat).catch(() => {})
+    last = last.then(() => beat(storage, time)).catch(() => {})
   }, BEAT_MS).unref()
   return () => {
     clearInterval(timer)
@@ -33,8 +35,8 @@ export async function startHeartbeat(storage: Storage, time: string): Promise<()
 export async function writerOf(storage: Storage, time: string): Promise<'lakesearch' | 'alive' | 'unknown'> {
   const path = `${HEARTBEATS}/${time}`
   if ((await storage.read(path).catch(ignoreMissing))?.toString() === OURS) return 'lakesearch'
-  const beat = await storage.stat(path).catch(ignoreMissing)
-  return beat && Date.now() - beat.modifiedMs < EXPIRY_MS ? 'alive' : 'unknown'
+  const last = await storage.stat(path).catch(ignoreMissing)
+  return last && Date.now() - last.modifiedMs < EXPIRY_MS ? 'alive' : 'unknown'
 }
 
 const timesIn = async (storage: Storage, folder: string): Promise<string[]> =>
@@ -72,12 +74,15 @@ export async function createDataFile(
 
 /** The paths of the files that a write may have made. Spark's timeline server lists its markers in `MARKERS<n>` files. */
 export async function markedFiles(storage: Storage, time: string, folder = ''): Promise<string[]> {
-  const markers: string[] = []
+  const markers: string[][] = []
   for (const { name, isFolder } of await storage.list(joinPath(markerFolder(time), folder))) {
-    if (isFolder) markers.push(...(await markedFiles(storage, time, joinPath(folder, name))))
+    if (isFolder) markers.push(await markedFiles(storage, time, joinPath(folder, name)))
     else if (folder === '' && /^MARKERS\d+$/.test(name))
-      markers.push(...String(await storage.read(`${markerFolder(time)}/${name}`)).split('\n'))
-    else if (name.includes('.marker.')) markers.push(joinPath(folder, name))
+      markers.push(String(await storage.read(`${markerFolder(time)}/${name}`)).split('\n'))
+    else if (name.includes('.marker.')) markers.push([joinPath(folder, name)])
   }
-  return markers.map((marker) => marker.trim().replace(/\.marker\.[A-Z]+$/, '')).filter((path) => path !== '')
+  return markers
+    .flat()
+    .map((marker) => marker.trim().replace(/\.marker\.[A-Z]+$/, ''))
+    .filter((path) => path !== '')
 }

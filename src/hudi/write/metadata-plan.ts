@@ -30,9 +30,9 @@ export async function prepareMetadataTable(
     (policy.columnStats ?? table?.has(COLUMN_STATS))
       ? columnStatsDefinition(snapshot, policy, fields, definitions[COLUMN_STATS])
       : undefined
-  const wanted = policy.hasMetadataTable
-    ? [FILES, ...(policy.recordIndex ? [RECORD_INDEX] : []), ...(stats ? [COLUMN_STATS] : [])]
-    : []
+  const wanted = policy.hasMetadataTable ? [FILES] : []
+  if (policy.hasMetadataTable && policy.recordIndex) wanted.push(RECORD_INDEX)
+  if (policy.hasMetadataTable && stats) wanted.push(COLUMN_STATS)
   const [before, after] = [definitions[COLUMN_STATS]?.sourceFields ?? [], stats?.sourceFields ?? []]
   const added = after.filter((path) => !before.includes(path))
   const hasSameColumns = added.length === 0 && before.length === after.length
@@ -63,12 +63,10 @@ export async function prepareMetadataTable(
   }
   for (const name of wanted) {
     if (snapshot.config.metadataPartitions.includes(name) || snapshot.view.timeline.pending.length > 0) continue
-    const bySize = Math.ceil(sum(snapshot.slices, sizeOf) / TABLE_BYTES_PER_INDEX_GROUP)
-    const groups =
-      name === RECORD_INDEX ? Math.max(policy.settings.recordIndexGroups ?? DEFAULT_INDEX_GROUPS, bySize) : 1
-    const definition = name === RECORD_INDEX ? recordIndexDefinition(policy) : name === COLUMN_STATS ? stats : undefined
-    if (await buildMetadataPartition(snapshot, name, groups, definition))
-      snapshot = await Snapshot.latest(storage, cache)
+    const isBuilt = await (name === RECORD_INDEX
+      ? buildMetadataPartition(snapshot, name, recordIndexGroups(snapshot, policy), recordIndexDefinition(policy))
+      : buildMetadataPartition(snapshot, name, 1, name === COLUMN_STATS ? stats : undefined))
+    if (isBuilt) snapshot = await Snapshot.latest(storage, cache)
   }
   return snapshot
 }
@@ -87,6 +85,11 @@ export async function checkUnused({ storage, pending }: Timeline, partitions: st
       `This write has to remove the metadata table's ${partitions.join(', ')}, which another engine's ${action} (${time}) is using. Let that finish, then run the command again.`,
     )
   }
+}
+
+function recordIndexGroups({ slices }: Snapshot, { settings }: Policy): number {
+  const bySize = Math.ceil(sum(slices, sizeOf) / TABLE_BYTES_PER_INDEX_GROUP)
+  return Math.max(settings.recordIndexGroups ?? DEFAULT_INDEX_GROUPS, bySize)
 }
 
 function recordIndexDefinition({ recordIndex }: Policy): IndexDefinition {

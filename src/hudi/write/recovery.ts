@@ -89,11 +89,8 @@ export async function busyGroups(timeline: Timeline): Promise<Set<string>> {
 export async function liveWrites(timeline: Timeline): Promise<Instant[]> {
   const live: Instant[] = []
   for (const instant of timeline.pending.filter(isWrite)) {
-    if (
-      (await writerOf(timeline.storage, instant.time)) === 'alive' &&
-      !(await plannedGroups(timeline, instant).catch(ignoreMissing))
-    )
-      live.push(instant)
+    if ((await writerOf(timeline.storage, instant.time)) !== 'alive') continue
+    if (!(await plannedGroups(timeline, instant).catch(ignoreMissing))) live.push(instant)
   }
   return live
 }
@@ -123,40 +120,65 @@ async function unlistedMetadata({ storage, config: earlier }: Timeline): Promise
  * Returns the times that were rolled back.
  */
 export async function recover(timeline: Timeline, mayUndoOthers: boolean, isShared: boolean): Promise<string[]> {
-  const { storage } = timeline
   const undone: string[] = []
   // A commit that has lost its completed file must not be taken for a failed write.
   const witness = timeline.pending.some(isWrite) ? await loadMetadataTimeline(timeline) : undefined
   if (witness) await checkNoLostCommit(timeline, witness).catch((error) => Promise.reject(missingAsDamage(error)))
   for (const instant of timeline.pending) {
-    const writer = (await isLateMark(timeline, instant)) ? 'lakesearch' : await writerOf(storage, instant.time)
-    const isService = !isWrite(instant) || (await plannedGroups(timeline, instant)) !== undefined
-    if (writer === 'lakesearch' ? instant.action !== 'clean' : !isService && writer === 'unknown' && mayUndoOthers) {
-      if (writer === 'unknown') await checkAllMarked(timeline, instant.time)
-      await undoWrite(timeline, instant)
-      undone.push(instant.time)
-    } else if (
-      writer !== 'lakesearch' &&
-      (['restore', 'indexing'].includes(instant.action) || (!isService && !isShared))
-    ) {
-      const next =
-        isService || writer === 'alive'
-          ? 'Let it finish first'
-          : `If that writer is dead, --conf ${keyOf('concurrency')}=single_writer rolls it back`
-      throw new LakesearchError(
-        'conflict',
-        `Another engine has an unfinished ${instant.action} (${instant.time}) in ${storage.location}. ${next}.`,
-      )
-    }
+    if (!(await hasFailed(timeline, instant, mayUndoOthers, isShared))) continue
+    await undoWrite(timeline, instant)
+    undone.push(instant.time)
   }
-  // The metadata table's own commits and compactions are made under the lock that the caller holds.
+  await recoverMetadataTable(timeline)
+  await removeLeftovers(timeline)
+  return undone
+}
+
+/** Whether a pending instant is to be rolled back. Throws if it can be neither that nor written beside. */
+async function hasFailed(
+  timeline: Timeline,
+  instant: Instant,
+  mayUndoOthers: boolean,
+  isShared: boolean,
+): Promise<boolean> {
+  const { storage } = timeline
+  const writer = (await isLateMark(timeline, instant)) ? 'lakesearch' : await writerOf(storage, instant.time)
+  const isService = !isWrite(instant) || (await plannedGroups(timeline, instant)) !== undefined
+  // A clean cannot be taken back, so the next one finishes it.
+  if (writer === 'lakesearch') return instant.action !== 'clean'
+  if (!isService && writer === 'unknown' && mayUndoOthers) {
+    await checkAllMarked(timeline, instant.time)
+    return true
+  }
+  const isInTheWay = isService ? ['restore', 'indexing'].includes(instant.action) : !isShared
+  if (!isInTheWay) return false
+  const next =
+    isService || writer === 'alive'
+      ? 'Let it finish first'
+      : `If that writer is dead, --conf ${keyOf('concurrency')}=single_writer rolls it back`
+  throw new LakesearchError(
+    'conflict',
+    `Another engine has an unfinished ${instant.action} (${instant.time}) in ${storage.location}. ${next}.`,
+  )
+}
+
+const isPending = (timeline: Timeline, time: string): boolean =>
+  timeline.pending.some((instant) => instant.time === time)
+
+/** Its own commits and compactions are made under the lock that the caller holds, so those that are pending have failed. */
+async function recoverMetadataTable(timeline: Timeline): Promise<void> {
   const metadata = await loadMetadataTimeline(timeline)
-  for (const instant of metadata?.pending.filter(isWrite) ?? []) {
-    const isOver = (timeline.find(instant.time)?.state ?? 'completed') === 'completed'
+  if (!metadata) return
+  for (const instant of metadata.pending.filter(isWrite)) {
     // Undoing a lost commit would hide the loss. Left as it is, it has the metadata table built anew.
-    if (metadata && isOver && !(await isLostCommit(timeline, metadata, instant)))
-      await undoMetadataInstant(metadata, instant.time)
+    if (isPending(timeline, instant.time) || (await isLostCommit(timeline, metadata, instant))) continue
+    await undoMetadataInstant(metadata, instant.time)
   }
+}
+
+/** Half-built metadata partitions, and the markers and heartbeats of lakesearch's actions that are over. */
+async function removeLeftovers(timeline: Timeline): Promise<void> {
+  const { storage } = timeline
   const [heartbeats, marked, unlisted] = await Promise.all([
     heartbeatTimes(storage),
     markerTimes(storage),
@@ -164,11 +186,9 @@ export async function recover(timeline: Timeline, mayUndoOthers: boolean, isShar
   ])
   for (const name of unlisted) await removeMetadata(storage, name)
   for (const time of new Set([...heartbeats, ...marked])) {
-    const isOver = (timeline.find(time)?.state ?? 'completed') === 'completed'
-    if (!isOver) continue
+    if (isPending(timeline, time)) continue
     // In an object store, a marker can arrive after its write has been cleared away.
     const isLate = storage.isRemote && timeline.config.get(ROLE) !== undefined && !heartbeats.includes(time)
     if (isLate || (await writerOf(storage, time)) === 'lakesearch') await removeMarkers(storage, time)
   }
-  return undone
 }

@@ -6,7 +6,7 @@ import { coerce, promote } from '../../formats/coerce.js'
 import { Bounds } from '../../formats/parquet/bounds.js'
 import type { ChunkReader } from '../../formats/parquet/chunk.js'
 import type { LeafWriter } from '../../formats/parquet/column-writer.js'
-import { type Page, readPageHeader, storedBody } from '../../formats/parquet/page.js'
+import { type Page, type PageHeader, readPageHeader, storedBody } from '../../formats/parquet/page.js'
 import type { Leaf } from '../../formats/parquet/schema.js'
 import type { Field, Value } from '../../formats/types.js'
 import { RECORD_KEY } from '../meta-fields.js'
@@ -48,7 +48,7 @@ export async function rewriteSlice(
   for (let group = 0; base && group + 1 < starts.length; group++) {
     const here = inBase.filter(({ position }) => position >= starts[group] && position < starts[group + 1])
     for (let column = 0; column < writer.fields.length; column++)
-      await copyColumn(base, group, writer, column, here, numbers)
+      await new ColumnCopier(base, group, writer, column, here, numbers).copy()
     writer.addedRows(starts[group + 1] - starts[group] - here.filter((edit) => !edit.replacement).length)
     await writer.flushIfFull()
   }
@@ -64,74 +64,106 @@ export async function rewriteSlice(
   }
 }
 
-async function copyColumn(
-  base: BaseFile,
-  group: number,
-  writer: BaseFileWriter,
-  index: number,
-  edits: Edit[],
-  numbers: number[],
-): Promise<void> {
-  const field = writer.fields[index]
-  const output = writer.columns[index]
-  const [start, end] = base.parquet.groupStarts.slice(group, group + 2)
-  // A replacement has the key of the row that it replaces.
-  const pending = field.name === RECORD_KEY ? edits.filter((edit) => !edit.replacement) : edits
-  const number = numbers[index - (writer.fields.length - numbers.length)]
-  let next = 0
-  /** Applies the edit of a position, if there is one. */
-  const edited = (position: number): boolean => {
-    if (next === pending.length || pending[next].position !== position) return false
-    const cells = pending[next++].replacement?.()
-    if (cells) writer.writeNew(index, cells, number)
-    return true
+/** Copies one column of a row group, and applies the group's edits on the way. */
+class ColumnCopier {
+  private readonly field: Field
+  /** The positions of the group's rows. */
+  private readonly start: number
+  private readonly end: number
+  private readonly edits: Edit[]
+  private applied = 0
+  /** The column's number among a replacement's cells. */
+  private readonly number: number
+
+  constructor(
+    private readonly base: BaseFile,
+    private readonly group: number,
+    private readonly writer: BaseFileWriter,
+    private readonly index: number,
+    edits: Edit[],
+    numbers: number[],
+  ) {
+    this.field = writer.fields[index]
+    this.start = base.parquet.groupStarts[group]
+    this.end = base.parquet.groupStarts[group + 1]
+    // A replacement has the key of the row that it replaces.
+    this.edits = this.field.name === RECORD_KEY ? edits.filter((edit) => !edit.replacement) : edits
+    this.number = numbers[index - (writer.fields.length - numbers.length)]
   }
 
-  const { column, isSame } = base.bind(field)
-  if (start < end && column?.kind === 'leaf' && isSame && field.type.kind === 'string') {
-    const chunk = base.parquet.chunk(group, column)
-    const [leaf] = output.leaves
-    const isAlike = chunk.codec === writer.pages.compressor.name && column.definition === leaf.leaf.definition
-    const stored = storedBounds(chunk)
-    const [decoded, unread] = [new Bounds(column), new Set<number>()]
-    try {
-      for await (const span of chunk.spans(0, end - start)) {
-        const header = readPageHeader(span.bytes, 0, chunk.isSealed)
-        // Very small and very large pages are cut anew, or each append and each foreign writer would leave its mark for good.
-        const isWellSized =
-          header.bodyBytes * 2 >= writer.pages.pageBytes &&
-          (header.bodyBytes <= writer.pages.pageBytes * 8 || header.count === 1)
-        const isUntouched = next === pending.length || pending[next].position >= start + span.to
-        if (isAlike && isWellSized && isUntouched && header.encoding === 'PLAIN' && !header.v2) {
-          // A damaged page must fail the write while older versions of the file are still there.
-          storedBody(span.bytes, header)
-          leaf.endPage()
-          leaf.chunk.copyPage(span.bytes, header, header.count)
-          unread.add(span.from)
-        } else {
-          const [page] = await chunk.decode(span)
-          decoded.addPage(page)
-          copyStrings(page, column, leaf, (row) => edited(start + span.from + row))
-        }
-      }
-      // A stored bound that a changed page reaches may quote a row that is gone.
-      const [least, most] = (decoded.range() ?? []) as Buffer[]
-      if (stored && !(least && (least.compare(stored[0]) <= 0 || most.compare(stored[1]) >= 0))) {
-        for (const bound of stored) leaf.chunk.bounds?.addStored(bound)
-      } else {
-        for await (const span of chunk.spans(0, end - start, (from) => unread.has(from)))
-          leaf.chunk.bounds?.addPage((await chunk.decode(span))[0])
-      }
-    } catch (error) {
+  async copy(): Promise<void> {
+    const { base, field } = this
+    if (this.start === this.end) return
+    const { column, isSame } = base.bind(field)
+    if (column?.kind !== 'leaf' || !isSame || field.type.kind !== 'string') return this.copyValues()
+    await this.copyPages(base.parquet.chunk(this.group, column), column).catch((error) => {
       throw damaged(base.parquet.file.name, error)
+    })
+  }
+
+  private async copyValues(): Promise<void> {
+    const { start, end } = this
+    const output = this.writer.columns[this.index]
+    const scan = this.base.scan(this.field, start, convert)
+    for (let at = start; at < end; at += BATCH_ROWS) {
+      const values = await scan(Math.min(BATCH_ROWS, end - at))
+      for (const [i, value] of values.entries()) if (!this.applyEdit(at + i)) output.write(value)
     }
-    return
   }
-  const scan = base.scan(field, start, convert)
-  for (let at = start; at < end; at += BATCH_ROWS) {
-    for (const [i, value] of (await scan(Math.min(BATCH_ROWS, end - at))).entries())
-      if (!edited(at + i)) output.write(value)
+
+  /** For strings that the file has in the table's type. */
+  private async copyPages(chunk: ChunkReader, column: Leaf): Promise<void> {
+    const { writer, start, end } = this
+    const [output] = writer.columns[this.index].leaves
+    const isAlike = chunk.codec === writer.pages.compressor.name && column.definition === output.leaf.definition
+    const decoded = new Bounds(column)
+    const unread = new Set<number>()
+    for await (const span of chunk.spans(0, end - start)) {
+      const header = readPageHeader(span.bytes, 0, chunk.isSealed)
+      if (isAlike && isWorthKeeping(header, writer.pages.pageBytes) && !this.hasEditBefore(start + span.to)) {
+        // A damaged page must fail the write while older versions of the file are still there.
+        storedBody(span.bytes, header)
+        output.endPage()
+        output.chunk.copyPage(span.bytes, header, header.count)
+        unread.add(span.from)
+      } else {
+        const [page] = await chunk.decode(span)
+        decoded.addPage(page)
+        copyStrings(page, column, output, (row) => this.applyEdit(start + span.from + row))
+      }
+    }
+    const stored = storedBounds(chunk)
+    if (stored && !reaches(decoded, stored)) {
+      for (const bound of stored) output.chunk.bounds?.addStored(bound)
+    } else {
+      for await (const span of chunk.spans(0, end - start, (from) => unread.has(from)))
+        output.chunk.bounds?.addPage((await chunk.decode(span))[0])
+    }
   }
+
+  private hasEditBefore(position: number): boolean {
+    return this.applied < this.edits.length && this.edits[this.applied].position < position
+  }
+
+  /** Says whether the row at a position has an edit. Call it for the rows in order. */
+  private applyEdit(position: number): boolean {
+    if (this.applied === this.edits.length || this.edits[this.applied].position !== position) return false
+    const cells = this.edits[this.applied++].replacement?.()
+    if (cells) this.writer.writeNew(this.index, cells, this.number)
+    return true
+  }
+}
+
+/** Very small and very large pages are cut anew, or each append and each foreign writer would leave its mark for good. */
+function isWorthKeeping({ bodyBytes, count, encoding, v2 }: PageHeader, pageBytes: number): boolean {
+  const isWellSized = bodyBytes * 2 >= pageBytes && (bodyBytes <= pageBytes * 8 || count === 1)
+  return isWellSized && encoding === 'PLAIN' && !v2
+}
+
+/** A stored bound that a changed page reaches may quote a row that is gone. */
+function reaches(changed: Bounds, [min, max]: Uint8Array[]): boolean {
+  const [least, most] = (changed.range() ?? []) as Buffer[]
+  return least !== undefined && (least.compare(min) <= 0 || most.compare(max) >= 0)
 }
 
 /** The bounds in a string chunk's statistics, if it has no nulls. They spare decoding the pages that are copied. */
