@@ -49,6 +49,8 @@ test.each([
   [{ 'hoodie.datasource.write.payload.class': 'com.example.Mine' }, 'unsupported', /com.example.Mine/],
   [{ 'hoodie.write.lock.provider': `${LOCKS}.ZookeeperBasedLockProvider` }, 'unsupported', /Zookeeper/],
   [{ 'hoodie.write.concurrency.mode': 'optimistic_concurrency_control' }, 'unsupported', /needs a lock provider/],
+  [{ 'hoodie.allow.operation.metadata.field': true }, 'unsupported', /hoodie.allow.operation.metadata.field=true/],
+  [{ 'hoodie.clean.automatic': '__proto__' }, 'usage', /true or false/],
   [{ 'hoodie.index.type': 'BUCKET' }, 'usage', /hoodie.index.type=BUCKET/],
   [{ 'hoodie.parquet.max.file.size': '1GB' }, 'usage', /whole number/],
   [{ 'hoodie.clean.commits.retained': 1, 'hoodie.cleaner.commits.retained': 2 }, 'usage', /contradicts/],

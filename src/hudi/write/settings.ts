@@ -15,18 +15,22 @@ export const OPERATIONS = [
 ] as const
 export type Operation = (typeof OPERATIONS)[number]
 
+/** `parse` returns undefined for text that is not what it expects. */
 export type Parser<T> = { expected: string; parse: (text: string) => T | undefined }
 
 export const text: Parser<string> = { expected: 'text', parse: (value) => value }
-export const nonEmpty: Parser<string> = { expected: 'a name, or leave it out', parse: (value) => value || undefined }
+export const nonEmpty: Parser<string> = {
+  expected: 'a name, or leave it out',
+  parse: (value) => value.trim() || undefined,
+}
 export const list: Parser<string[]> = { expected: 'a list', parse: splitList }
 export const flag: Parser<boolean> = {
   expected: 'true or false',
-  parse: (value) => ({ true: true, false: false })[value.toLowerCase() as 'true'],
+  parse: (value) => (/^\s*(true|false)\s*$/i.test(value) ? /true/i.test(value) : undefined),
 }
 export const atLeast = (min: number): Parser<number> => ({
   expected: `a whole number of at least ${min}`,
-  parse: (value) => (/^-?\d+$/.test(value) && Number(value) >= min ? Number(value) : undefined),
+  parse: (value) => (/^\s*-?\d+\s*$/.test(value) && Number(value) >= min ? Number(value) : undefined),
 })
 const fraction: Parser<number> = {
   expected: 'a number between 0 and 1',
@@ -34,10 +38,28 @@ const fraction: Parser<number> = {
 }
 export const oneOf = <const T extends string>(values: readonly T[], aliases: Record<string, T> = {}): Parser<T> => ({
   expected: `one of ${values.join(', ')}`,
-  parse: (value) =>
-    values.find((known) => known.toLowerCase() === value.toLowerCase()) ??
-    new Map(Object.entries(aliases)).get(value.toUpperCase()),
+  parse(value) {
+    const isGiven = (name: string) => name.toLowerCase() === value.trim().toLowerCase()
+    return values.find(isGiven) ?? Object.entries(aliases).find(([alias]) => isGiven(alias))?.[1]
+  },
 })
+
+/** The values for a table of settings, in which each has its parser and then its keys. */
+export type ValuesOf<Table> = {
+  -readonly [Name in keyof Table]?: Table[Name] extends readonly [Parser<infer T>, ...string[]] ? T : never
+}
+
+/** `earlier` is what another spelling of the key has given the same setting. */
+export function parseSetting(key: string, value: string, parser: Parser<unknown>, earlier: unknown): unknown {
+  const parsed = parser.parse(value)
+  if (parsed === undefined)
+    throw new LakesearchError('usage', `${key}=${value} cannot be honoured. Give ${parser.expected}.`)
+  if (earlier === undefined || JSON.stringify(earlier) === JSON.stringify(parsed)) return parsed
+  throw new LakesearchError(
+    'usage',
+    `${key}=${value} contradicts another spelling of the same setting. Give only one of them.`,
+  )
+}
 
 /** Each setting's parser and its keys after `hoodie.`, the current spelling first. */
 const SETTINGS = {
@@ -129,14 +151,13 @@ const SETTINGS = {
   lockWaitMs: [atLeast(1), 'write.lock.wait_time_ms'],
 } as const
 
-export type Settings = {
-  -readonly [Name in keyof typeof SETTINGS]?: (typeof SETTINGS)[Name][0] extends Parser<infer T> ? T : never
-}
+export type Settings = ValuesOf<typeof SETTINGS>
 
 /** Ignoring one of these would store something other than what was asked for. The pattern is of the values that are fine. */
 const REFUSED: Record<string, RegExp> = {
   'populate.meta.fields': /^true$/i,
   'table.cdc.enabled': /^false$/i,
+  'allow.operation.metadata.field': /^false$/i,
   'schema.on.read.enable': /^false$/i,
   'table.base.file.format': /^parquet$/i,
   'base.file.format': /^parquet$/i,
@@ -170,19 +191,8 @@ export function parseSettings(conf: Conf = {}, onWarning?: (message: string) => 
     const allowed = Object.entries(REFUSED).find(([refused]) => key === `hoodie.${refused}`)?.[1]
     if (allowed && !allowed.test(value))
       throw new LakesearchError('unsupported', `${key}=${value} cannot be honoured. Leave it out, or write with Spark.`)
-    if (name) {
-      const [{ parse, expected }] = SETTINGS[name]
-      const parsed = parse(value)
-      if (parsed === undefined || typeof parsed === 'function')
-        throw new LakesearchError('usage', `${key}=${value} cannot be honoured. Give ${expected}.`)
-      if (name in settings && String(settings[name]) !== String(parsed)) {
-        throw new LakesearchError(
-          'usage',
-          `${key}=${value} contradicts another spelling of the same setting. Keep only ${keyOf(name)}.`,
-        )
-      }
-      settings[name] = parsed
-    } else if (!allowed && !isSyncKey(key)) onWarning?.(`${key} has no effect in lakesearch.`)
+    if (name) settings[name] = parseSetting(key, value, SETTINGS[name][0], settings[name])
+    else if (!allowed && !isSyncKey(key)) onWarning?.(`${key} has no effect in lakesearch.`)
   }
   return settings
 }
