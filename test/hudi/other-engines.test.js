@@ -11,6 +11,8 @@ import { columnStatsPayload, readRange } from '../../src/hudi/metadata/column-st
 import { encodePayload, PAYLOAD_SCHEMA } from '../../src/hudi/metadata/payload.js'
 import { mergeLogs } from '../../src/hudi/read/log-merge.js'
 import { encodeCommit } from '../../src/hudi/timeline/records.js'
+import { markedFiles } from '../../src/hudi/write/markers.js'
+import { MemoryStorage } from '../../src/storage/memory.js'
 import { all } from '../support/files.js'
 import { baseFiles, expectRefusal, expectRows, newTable, numbered } from './tables.js'
 
@@ -132,4 +134,38 @@ test("the deletes in Flink's changelog are deletes", async () => {
     ['b', true],
     ['c', false],
   ])
+})
+
+test.each(['cow', 'mor'])("a %s table with Flink's changelog column is read, and not written", async (tableType) => {
+  const table = await newTable({ conf: LISTED, tableType })
+  const first = await table.upsert(numbered(0, 2))
+  const { schema } = readAvroRecord(readFileSync(completedFile(table, first.instant))).extraMetadata
+  const { instant } = await table.upsert(numbered(0, 1, { _hoodie_operation: 'U' }))
+  // As Flink leaves it: the newest data file has the column, and the commit's schema does not.
+  const { partitionToWriteStats } = readAvroRecord(readFileSync(completedFile(table, instant)))
+  writeFileSync(completedFile(table, instant), encodeCommit('UPSERT', partitionToWriteStats[''], { schema }))
+  disown(table)
+  await expectRows(table, numbered(0, 2))
+  for (const write of [() => table.upsert(numbered(1, 2), ALONE), () => table.compact(ALONE)])
+    await expectRefusal(table, write, 'unsupported', /_hoodie_operation .*hoodie.allow.operation.metadata.field/)
+})
+
+test("another engine's last commit can be rolled back although its file is damaged", async () => {
+  const table = await newTable({ conf: LISTED })
+  await table.upsert(numbered(0, 1))
+  const { instant } = await table.upsert(numbered(1, 2))
+  disown(table)
+  const path = join(
+    table.location,
+    baseFiles(table).find((name) => name.includes(instant)),
+  )
+  writeFileSync(path, readFileSync(path).fill(0))
+  await table.rollback({ ...ALONE, instant })
+  await expectRows(table, numbered(0, 1))
+})
+
+test("Spark's timeline server can list any number of markers in one file", async () => {
+  const storage = new MemoryStorage()
+  await storage.put('.hoodie/.temp/1/MARKERS0', 'p/a.parquet.marker.CREATE\n'.repeat(200_000))
+  expect((await markedFiles(storage, '1')).length).toBe(200_000)
 })

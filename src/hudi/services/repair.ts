@@ -41,7 +41,7 @@ export async function repairTable(location: string, options: ServiceOptions = {}
 async function dropMetadataTable(storage: Storage, settings: Settings): Promise<void> {
   const view = await FileSystemView.load(storage, new BlockCache(), { useMetadataTable: false })
   const { timeline, config } = view
-  await checkNotBucketed(storage, await view.slices())
+  if (!config.get(ROLE)) await checkNotBucketed(storage, await view.slices())
   await checkUnused(timeline, config.metadataPartitions)
   await checkNothingLost(view).catch((error) => {
     throw missingAsDamage(error)

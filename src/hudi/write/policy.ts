@@ -2,8 +2,18 @@
 import { LakesearchError } from '../../errors.js'
 import type { CodecName } from '../../formats/codecs.js'
 import type { Storage } from '../../storage/storage.js'
-import { keyGeneratorType, PAYLOADS, ROLE, SLASHED_DATES, TableConfig } from '../config.js'
+import {
+  impliedKeyGenerator,
+  impliedMergeMode,
+  keyGeneratorType,
+  PAYLOADS,
+  ROLE,
+  SLASHED_DATES,
+  TableConfig,
+} from '../config.js'
 import type { FileSlice } from '../file-slices.js'
+import { OPERATION } from '../meta-fields.js'
+import { hasOperationColumn } from '../read/operation-column.js'
 import { keyOf, type Settings } from './settings.js'
 
 /** Holds the settings that a table was created with and that every later writer must share. */
@@ -34,19 +44,18 @@ export interface Retention {
   amount: number
 }
 
+const storedSettings = (config: TableConfig): Settings => JSON.parse(config.get(STORED_SETTINGS) ?? '{}')
+
 export function policyFor(config: TableConfig, given: Settings, recordIndex: 'global' | 'partitioned' | undefined) {
-  const settings: Settings = { ...JSON.parse(config.get(STORED_SETTINGS) ?? '{}'), ...given }
+  const settings: Settings = { ...storedSettings(config), ...given }
   const isOurs = config.get(ROLE) !== undefined
+  const asksForIndex =
+    settings.recordIndex ||
+    settings.partitionedRecordIndex ||
+    settings.columnStats ||
+    settings.indexType?.startsWith('RECORD')
   const hasMetadataTable =
-    settings.metadataTable ??
-    (isOurs ||
-      config.metadataPartitions.length > 0 ||
-      Boolean(
-        settings.recordIndex ||
-          settings.partitionedRecordIndex ||
-          settings.columnStats ||
-          settings.indexType?.startsWith('RECORD'),
-      ))
+    settings.metadataTable ?? (isOurs || config.metadataPartitions.length > 0 || Boolean(asksForIndex))
   const kind = settings.partitionedRecordIndex ? 'partitioned' : settings.recordIndex ? 'global' : recordIndex
   const implied =
     kind === 'partitioned' ? 'RECORD_LEVEL_INDEX' : kind === 'global' || isOurs ? 'RECORD_INDEX' : 'SIMPLE'
@@ -69,6 +78,7 @@ export function policyFor(config: TableConfig, given: Settings, recordIndex: 'gl
     settings.versionsRetained,
     settings.hoursRetained,
   ].some((value) => value !== undefined)
+  const compacts = settings.inlineCompaction ?? (isOurs || settings.compactEvery !== undefined)
   return {
     settings,
     isOurs,
@@ -93,10 +103,7 @@ export function policyFor(config: TableConfig, given: Settings, recordIndex: 'gl
     keepMinCommits,
     keepMaxCommits: Math.max(settings.keepMaxCommits ?? keepMinCommits + 10, keepMinCommits + 1),
     metadataCompactEvery: settings.metadataCompactEvery ?? 10,
-    compactEvery:
-      (settings.inlineCompaction ?? (isOurs || settings.compactEvery !== undefined))
-        ? (settings.compactEvery ?? 5)
-        : Infinity,
+    compactEvery: compacts ? (settings.compactEvery ?? 5) : Infinity,
     clusterEvery: settings.inlineClustering ? (settings.clusterEvery ?? 4) : Infinity,
   }
 }
@@ -114,7 +121,7 @@ function retentionOf({ cleanPolicy, commitsRetained, versionsRetained, hoursReta
 }
 
 function mergeModeOf({ mergeMode, payloadClass }: Settings): string | undefined {
-  const implied = Object.entries(PAYLOADS).find(([, name]) => name === payloadClass)?.[0]
+  const implied = impliedMergeMode(payloadClass)
   if (!payloadClass || implied) return mergeMode ?? implied
   throw new LakesearchError(
     'unsupported',
@@ -152,8 +159,7 @@ export function newTableConfig(settings: Settings, folderName: string, role: 'do
       `${keyOf('dropsPartitions')}=true needs a copy-on-write table whose partition columns are not nested. Leave it out.`,
     )
   }
-  const inferred =
-    partitionBy.length === 0 ? 'NON_PARTITION' : partitionBy.length + key.length > 2 ? 'COMPLEX' : 'SIMPLE'
+  const inferred = impliedKeyGenerator(key, partitionBy)
   const stored = Object.fromEntries(STORED.map((name) => [name, settings[name]]))
   const properties = {
     'hoodie.table.name': settings.name ?? folderName.replace(/\W/g, '_').replace(/^(?=\d)|^$/, '_'),
@@ -214,13 +220,18 @@ export function checkWritable(location: string, config: TableConfig, settings: S
     )
   }
   // The table alone cannot send a writer to a folder outside it.
-  const { lockFolder }: Settings = JSON.parse(config.get(STORED_SETTINGS) ?? '{}')
+  const { lockFolder } = storedSettings(config)
   if (lockFolder !== undefined && settings.lockFolder === undefined) {
     throw new LakesearchError(
       'conflict',
       `The writers of ${location} share a lock in ${lockFolder}. To let this one write there, add --conf ${keyOf('lockFolder')}=${lockFolder}.`,
     )
   }
+  checkAgreement(location, config, settings)
+}
+
+/** What a table is made with cannot change. */
+function checkAgreement(location: string, config: TableConfig, settings: Settings): void {
   const isPartitioned = config.partitionFields.length > 0
   const facts: [string, unknown, unknown][] = [
     ['key', settings.key, config.keyFields],
@@ -248,20 +259,27 @@ export function checkWritable(location: string, config: TableConfig, settings: S
   }
 }
 
-/**
- * A table's properties need not record its bucket index. Each file id then begins with a bucket's number or, under
- * consistent hashing, each partition's buckets are listed in a folder.
- */
+/** Refuses a table for what only its files show: a bucket index, or a meta column that a new file would lack. */
 export async function checkNotBucketed(storage: Storage, slices: FileSlice[]): Promise<void> {
-  const isNumbered = slices.length > 0 && slices.every(({ fileId }) => /^0000\d{4}-/.test(fileId))
-  if (isNumbered || (await storage.list('.hoodie/.bucket_index/consistent_hashing_metadata')).length > 0)
-    throw unwritable(storage.location, 'has a bucket index')
+  if (await hasBuckets(storage, slices)) throw unwritable(storage.location, 'has a bucket index')
+  if (await hasOperationColumn(storage, slices))
+    throw unwritable(
+      storage.location,
+      `has Flink's changelog column ${OPERATION} (hoodie.allow.operation.metadata.field=true)`,
+      'Flink',
+    )
 }
 
-const unwritable = (location: string, obstacle: string) =>
+/** Each file id then begins with a bucket's number or, under consistent hashing, each partition's buckets are listed in a folder. */
+async function hasBuckets(storage: Storage, slices: FileSlice[]): Promise<boolean> {
+  const isNumbered = slices.length > 0 && slices.every(({ fileId }) => /^0000\d{4}-/.test(fileId))
+  return isNumbered || (await storage.list('.hoodie/.bucket_index/consistent_hashing_metadata')).length > 0
+}
+
+const unwritable = (location: string, obstacle: string, engine = 'Spark') =>
   new LakesearchError(
     'unsupported',
-    `The table at ${location} ${obstacle}, which lakesearch cannot write. It can still be read and indexed; write to it with Spark.`,
+    `The table at ${location} ${obstacle}, which lakesearch cannot write. It can still be read and indexed; write to it with ${engine}.`,
   )
 
 function obstacleToWriting(config: TableConfig): string | undefined {
