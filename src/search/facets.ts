@@ -25,9 +25,13 @@ export class Facet {
     const counts = new Int32Array(values.texts.length + 1)
     this.segments.push({ values, counts })
     return (size) => {
-      if (!starts) for (let c = 0; c < size; c++) counts[ordinals[docs[c]]]++
-      else
-        for (let c = 0; c < size; c++) for (let i = starts[docs[c]]; i < starts[docs[c] + 1]; i++) counts[ordinals[i]]++
+      if (starts) {
+        for (let c = 0; c < size; c++) {
+          for (let i = starts[docs[c]]; i < starts[docs[c] + 1]; i++) counts[ordinals[i]]++
+        }
+      } else {
+        for (let c = 0; c < size; c++) counts[ordinals[docs[c]]]++
+      }
     }
   }
 

@@ -140,5 +140,6 @@ function boundary(text: string, at: number, limit: number): number {
   if (at === 0 || at === text.length || at === limit) return at
   const step = Math.sign(limit - at)
   for (let i = at; i !== limit + step; i += step) if (/\s/.test(text[step > 0 ? i - 1 : i])) return i
-  return text.slice(at, at + 1).isWellFormed() || (text.charCodeAt(at) & 0x400) === 0 ? at : at + step
+  const isLowSurrogate = (text.charCodeAt(at) & 0xfc00) === 0xdc00
+  return isLowSurrogate ? at + step : at
 }

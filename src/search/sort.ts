@@ -11,6 +11,9 @@ import { scoreMatches } from './rank/matches.js'
 import type { SegmentPlan } from './rank/plan.js'
 import { TopDocs } from './rank/top-docs.js'
 
+/** Below that of any value, and still a small integer to the engine. */
+const NULL_MERIT = -0x3fffffff
+
 export interface SortKey {
   column: Column
   isDescending: boolean
@@ -101,7 +104,9 @@ export class SortedCollector {
     }
     const running = this.kept.subarray(0, this.keptCount).filter((doc) => this.merit(0, doc) >= this.leaders.bar)
     scoreMatches(plan, running, (doc, score) => {
-      if ((!last || order(doc, score, last) < 0) && best.push({ segment, doc, score, keys: [] }) > capacity * 2) trim()
+      if (last && order(doc, score, last) >= 0) return
+      best.push({ segment, doc, score, keys: [] })
+      if (best.length > capacity * 2) trim()
     })
     trim()
     for (const match of best)
@@ -112,6 +117,7 @@ export class SortedCollector {
   /** Greater for a document that comes earlier by one of the keys. */
   private merit(key: number, doc: number): number {
     const ordinal = this.columns[key].ordinals[doc]
-    return ordinal === 0 ? -0x3fffffff : this.sort[key].isDescending ? ordinal : -ordinal
+    if (ordinal === 0) return NULL_MERIT
+    return this.sort[key].isDescending ? ordinal : -ordinal
   }
 }

@@ -96,6 +96,7 @@ test.each([
   ["name != 'O''Neil'", '23'],
   ["name ILIKE 'o_n%'", '1'],
   ["name LIKE '%!%' ESCAPE '!'", '2'],
+  ["name ILIKE '%X%' ESCAPE 'X'", '2'],
   ["name NOT IN ('100%', NULL)", ''],
   ['big = 9007199254740993', '2'],
   ['big < 9007199254740992.5', '13'],
@@ -264,4 +265,16 @@ test('a bad filter is a wrong call everywhere', async () => {
     ['--limt', '3'],
   ])
     expect((await cli(['suggest', indexPath, 'tea', ...flags])).status, flags.join(' ')).toBe(2)
+})
+
+test('ILIKE takes a sigma at the end of a pattern for one inside a word', async () => {
+  const path = join(scratch(), 'greek')
+  const table = await createTable(path)
+  await table.upsert([{ _id: '1', text: 'x', name: 'ΟΔΟΣΤΡΩΜΑ' }])
+  await table.close()
+  await updateIndex(path, `${path}_index`, { fields: 'text', filterable: ['name'] })
+  const greek = await openIndex(`${path}_index`)
+  const { hits } = await greek.search('', { filter: "name ILIKE 'ΟΔΟΣ%'" })
+  await greek.close()
+  expect(hits.map(({ id }) => id)).toEqual(['1'])
 })

@@ -8,7 +8,7 @@ import { type DocValues, valueOfOrdinal } from '../../segment/doc-values.js'
 import { type Column, findColumn } from '../columns.js'
 import type { Deadline } from '../deadline.js'
 import { ANY_ONE, ANY_RUN, codePoints, matchesGlob } from '../query/patterns.js'
-import type { Comparison, Condition, Literal } from './parser.js'
+import { type Comparison, type Condition, compare, type Literal } from './parser.js'
 
 /** Negations are pushed down to the tests, so that a null, which is neither true nor false, fails a test and its opposite alike. */
 export type Filter = { kind: 'and' | 'or'; parts: Filter[] } | Test
@@ -38,13 +38,8 @@ export function bindFilter(condition: Condition, columns: Column[], isNegated = 
   if (condition.kind === 'between') {
     const { low, high } = condition
     if (low === null || high === null) {
-      const side = (comparison: Comparison, value: Literal): Condition => ({
-        kind: 'compare',
-        column: column.name,
-        comparison,
-        values: [value],
-      })
-      return bindFilter({ kind: 'and', parts: [side('>=', low), side('<=', high)] }, columns, isNegated)
+      const parts = [compare(column.name, '>=', [low]), compare(column.name, '<=', [high])]
+      return bindFilter({ kind: 'and', parts }, columns, isNegated)
     }
     const [from, to] = [rangeOf(column, '>=', low), rangeOf(column, '<=', high)]
     return test((values, marks) => marks.fill(1, from(values)[0], to(values)[1]))
@@ -66,25 +61,23 @@ function rangeOf(
   comparison: Comparison,
   literal: NonNullable<Literal>,
 ): (values: DocValues) => [from: number, to: number] {
-  const compare = comparator(column, literal)
+  const orderOf = comparator(column, literal)
   return (values) => {
     const end = values.texts.length + 1
     const firstWhere = (holds: (order: number) => boolean) => {
       let [low, high] = [1, end]
       while (low < high) {
         const middle = (low + high) >>> 1
-        if (holds(compare(valueOfOrdinal(values, middle, column.type)))) high = middle
+        if (holds(orderOf(valueOfOrdinal(values, middle, column.type)))) high = middle
         else low = middle + 1
       }
       return low
     }
     const [atLeast, above] = [firstWhere((order) => order >= 0), firstWhere((order) => order > 0)]
-    return (
-      { '=': [atLeast, above], '<': [1, atLeast], '<=': [1, above], '>': [above, end], '>=': [atLeast, end] } as Record<
-        Comparison,
-        [number, number]
-      >
-    )[comparison]
+    if (comparison === '=') return [atLeast, above]
+    if (comparison === '<') return [1, atLeast]
+    if (comparison === '<=') return [1, above]
+    return [comparison === '>' ? above : atLeast, end]
   }
 }
 
@@ -109,7 +102,11 @@ function comparator(column: Column, literal: NonNullable<Literal>): (value: Valu
 function commonType({ name, type }: Column, literal: NonNullable<Literal>, text: string): [ScalarType, Value] {
   const { kind } = type
   if (kind === 'boolean' && /^(true|false)$/i.test(text)) return [type, text.toLowerCase() === 'true']
-  if (kind === 'float' || kind === 'double') return splitNumber(text) && [{ kind: 'double' }, Number(text)]
+  if (kind === 'float' || kind === 'double') {
+    // It throws for text that is not a number.
+    splitNumber(text)
+    return [{ kind: 'double' }, Number(text)]
+  }
   if (kind === 'int' || kind === 'long' || kind === 'decimal') {
     const { digits, exponent } = splitNumber(text)
     if (Math.max(digits.length, digits.length + exponent, -exponent) > MAX_FILTER_DIGITS)
@@ -134,11 +131,15 @@ function likeMarker(
       'usage',
       `The filter has LIKE on "${name}". Use it on a column of strings, with a pattern in single quotes.`,
     )
-  const pointsOf = (text: string) => codePoints(ignoresCase ? text.toLowerCase() : text)
+  // Where a word ends, Σ becomes ς, and a pattern cannot know where that is.
+  const pointsOf = (text: string) => codePoints(ignoresCase ? text.toLowerCase().replaceAll('ς', 'σ') : text)
+  const [escapeCharacter] = escaper
+  const characters = [...pattern]
   const glob: number[] = []
-  for (let points = pointsOf(pattern), i = 0; i < points.length; i++) {
-    if (points[i] === escaper.codePointAt(0) && i + 1 < points.length) glob.push(points[++i])
-    else if (points[i] !== 37) glob.push(points[i] === 95 ? ANY_ONE : points[i])
+  for (let i = 0; i < characters.length; i++) {
+    if (characters[i] === escapeCharacter && i + 1 < characters.length) glob.push(...pointsOf(characters[++i]))
+    else if (characters[i] === '_') glob.push(ANY_ONE)
+    else if (characters[i] !== '%') glob.push(...pointsOf(characters[i]))
     else if (glob.at(-1) !== ANY_RUN) glob.push(ANY_RUN)
   }
   return ({ texts }, marks) => {

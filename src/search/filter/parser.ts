@@ -30,6 +30,10 @@ const CONTAINS = ['ARRAY_CONTAINS', 'LIST_CONTAINS', 'LIST_HAS']
 
 const not = (part: Condition): Condition => ({ kind: 'not', part })
 
+export function compare(column: string, comparison: Comparison, values: Literal[]): Condition {
+  return { kind: 'compare', column, comparison, values }
+}
+
 export function parseFilter(text: string, params: Record<string, unknown> = {}): Condition {
   if (text.length > MAX_FILTER_LENGTH)
     throw new LakesearchError('usage', `The filter is longer than ${MAX_FILTER_LENGTH} characters. Shorten it.`)
@@ -104,57 +108,65 @@ class Parser {
     const comparison = isNegated || this.accept('IN') ? '=' : this.comparison()
     if (!comparison && isBoolean && typeof value === 'boolean') return { kind: value ? 'and' : 'or', parts: [] }
     if (!comparison) throw this.unexpected('a comparison')
-    const isWrapped = (this.accept('ANY') && this.expect('(')) || this.accept('(')
+    const isAny = this.accept('ANY')
+    if (isAny) this.expect('(')
+    const isWrapped = isAny || this.accept('(')
     const column = this.column()
     if (isWrapped) this.expect(')')
-    const condition: Condition = { kind: 'compare', column, comparison: FLIPPED[comparison] ?? '=', values: [value] }
+    const condition = compare(column, FLIPPED[comparison] ?? '=', [value])
     return isNegated || comparison === '!=' ? not(condition) : condition
   }
 
   private columnFirst(): Condition {
     const column = this.column()
-    const compare = (comparison: Comparison, values: Literal[], name = column): Condition => ({
-      kind: 'compare',
-      column: name,
-      comparison,
-      values,
-    })
-    if (CONTAINS.includes(column.toUpperCase()) && this.accept('(')) {
-      const [list, , value] = [this.column(), this.expect(','), this.value(), this.expect(')')] as const
-      return compare('=', [value], list)
-    }
+    if (CONTAINS.includes(column.toUpperCase()) && this.accept('(')) return this.contains()
     const comparison = this.comparison()
-    if (comparison) return comparison === '!=' ? not(compare('=', [this.value()])) : compare(comparison, [this.value()])
-    const isIs = this.accept('IS')
+    if (comparison === '!=') return not(compare(column, '=', [this.value()]))
+    if (comparison) return compare(column, comparison, [this.value()])
+    // A column by itself is a test for true.
+    if (this.token.kind === 'end' || [')', 'AND', 'OR'].some((word) => this.isAt(word)))
+      return compare(column, '=', [true])
+    const hasIs = this.accept('IS')
     const isNegated = this.accept('NOT')
-    let condition: Condition
-    if (isIs) {
-      const truth = ['NULL', 'TRUE', 'FALSE'].find((word) => this.accept(word))
-      if (!truth) throw this.unexpected('NULL, TRUE or FALSE')
-      const isNull: Condition = { kind: 'null', column }
-      condition = truth === 'NULL' ? isNull : { kind: 'and', parts: [not(isNull), compare('=', [truth === 'TRUE'])] }
-    } else if (this.accept('IN')) condition = compare('=', this.list())
-    else if (this.accept('BETWEEN')) {
-      const [low, , high] = [this.value(), this.expect('AND'), this.value()] as const
-      condition = { kind: 'between', column, low, high }
-    } else if (this.isAt('LIKE') || this.isAt('ILIKE')) {
-      const [ignoresCase, pattern] = [this.take().text.length === 5, this.value()]
-      condition = {
-        kind: 'like',
-        column,
-        ignoresCase,
-        pattern,
-        escape: this.accept('ESCAPE') ? String(this.value()) : '\\',
-      }
-    } else if (isNegated || !(this.token.kind === 'end' || [')', 'AND', 'OR'].some((word) => this.isAt(word))))
-      throw this.unexpected('a comparison, IN, BETWEEN, LIKE or IS')
-    else condition = compare('=', [true])
+    const condition = hasIs ? this.truthTest(column) : this.wordTest(column)
     return isNegated ? not(condition) : condition
+  }
+
+  /** After `ARRAY_CONTAINS(`. */
+  private contains(): Condition {
+    const list = this.column()
+    this.expect(',')
+    const value = this.value()
+    this.expect(')')
+    return compare(list, '=', [value])
+  }
+
+  /** After `IS` or `IS NOT`. */
+  private truthTest(column: string): Condition {
+    const truth = ['NULL', 'TRUE', 'FALSE'].find((word) => this.accept(word))
+    if (!truth) throw this.unexpected('NULL, TRUE or FALSE')
+    const isNull: Condition = { kind: 'null', column }
+    return truth === 'NULL' ? isNull : { kind: 'and', parts: [not(isNull), compare(column, '=', [truth === 'TRUE'])] }
+  }
+
+  /** `IN`, `BETWEEN`, `LIKE` or `ILIKE`. */
+  private wordTest(column: string): Condition {
+    if (this.accept('IN')) return compare(column, '=', this.list())
+    if (this.accept('BETWEEN')) {
+      const low = this.value()
+      this.expect('AND')
+      return { kind: 'between', column, low, high: this.value() }
+    }
+    const ignoresCase = this.accept('ILIKE')
+    if (!ignoresCase && !this.accept('LIKE')) throw this.unexpected('a comparison, IN, BETWEEN, LIKE or IS')
+    const pattern = this.value()
+    return { kind: 'like', column, ignoresCase, pattern, escape: this.accept('ESCAPE') ? String(this.value()) : '\\' }
   }
 
   /** `(1, 2)`, `(:ids)` or `:ids`, where a parameter may be a list. */
   private list(): Literal[] {
-    const isWrapped = this.token.kind !== 'parameter' && this.expect('(')
+    const isWrapped = this.token.kind !== 'parameter'
+    if (isWrapped) this.expect('(')
     const values: Literal[] = []
     do {
       const given = this.token.kind === 'parameter' ? this.params[this.token.text] : undefined
@@ -220,9 +232,8 @@ class Parser {
     return this.isAt(text) && Boolean(this.take())
   }
 
-  private expect(text: string): true {
+  private expect(text: string): void {
     if (!this.accept(text)) throw this.unexpected(text.length > 1 ? text : `"${text}"`)
-    return true
   }
 
   private take(): Token {
@@ -243,8 +254,11 @@ class Parser {
     if (string !== undefined) return { kind: 'string', text: string.replaceAll("''", "'"), at }
     if (name !== undefined || ticked !== undefined)
       return { kind: 'name', text: ticked ?? name.replaceAll('""', '"'), at }
-    const kind = number ? 'number' : parameter ? 'parameter' : word ? 'word' : (symbol ?? other) ? 'symbol' : 'end'
-    return { kind, text: number ?? parameter ?? word ?? symbol ?? other ?? '', at }
+    if (number) return { kind: 'number', text: number, at }
+    if (parameter) return { kind: 'parameter', text: parameter, at }
+    if (word) return { kind: 'word', text: word, at }
+    const text = symbol ?? other
+    return text ? { kind: 'symbol', text, at } : { kind: 'end', text: '', at }
   }
 }
 

@@ -6,7 +6,7 @@ import { lazyValue } from '../../collections.js'
 import { LakesearchError } from '../../errors.js'
 import { MAX_EDITS, MAX_PATTERNS, MAX_QUERY_WORDS, MAX_SLOP, MAX_WORD_LENGTH } from '../../limits.js'
 import type { Piece } from './lexer.js'
-import type { Query } from './types.js'
+import { ANY_FIELD, type Occur, type Query } from './types.js'
 
 /** What holds an identifier such as `user_id`, `v1.2.3` or an e-mail address together. */
 const JOINER = /^[_.@]+$/
@@ -40,7 +40,7 @@ export class Leaves {
   /** The queries that a word stands for. If `isWhole`, as after a sign, its parts must stand together. */
   word({ text, tilde }: Piece, field: number, isWhole: boolean): Query[] {
     if (tilde === undefined && PLAIN_WORD.test(text)) return [this.run(this.analyzer.tokens(text), field)]
-    if (text === '*') return [field < 0 ? { kind: 'all' } : this.pattern('wildcard', '*', field)]
+    if (text === '*') return [field === ANY_FIELD ? { kind: 'all' } : this.pattern('wildcard', '*', field)]
     const plain = WEB_ADDRESS.test(text) ? text.replaceAll('?', '/') : text
     if (HAS_WILDCARD.test(plain)) return this.wildcard(plain, field)
     const tokens = this.analyzer.tokens(text)
@@ -109,9 +109,7 @@ export class Leaves {
       if (!/[*?]/.test(part) || words.some(({ written }) => isUnspaced(written))) return [this.run(words, field)]
       return [this.pattern('wildcard', this.analyzer.fold(part.replace(/\*+/g, '*').slice(0, MAX_WORD_LENGTH)), field)]
     })
-    return queries.length < 2
-      ? queries
-      : [{ kind: 'group', clauses: queries.map((query) => ({ occur: 'must', query, boost: 1 })) }]
+    return queries.length < 2 ? queries : [groupOf('must', queries)]
   }
 
   private pattern(kind: 'wildcard' | 'typo', pattern: string, field: number, edits = 0, keyword?: string): Query {
@@ -131,10 +129,12 @@ export class Leaves {
   }
 }
 
-export const either = (queries: Query[]): Query =>
-  queries.length === 1
-    ? queries[0]
-    : { kind: 'group', clauses: queries.map((query) => ({ occur: 'should', query, boost: 1 })) }
+const groupOf = (occur: Occur, queries: Query[]): Query => ({
+  kind: 'group',
+  clauses: queries.map((query) => ({ occur, query, boost: 1 })),
+})
+
+export const either = (queries: Query[]): Query => (queries.length === 1 ? queries[0] : groupOf('should', queries))
 
 function wordStarts(text: string): Set<number> {
   const starts = new Set<number>()

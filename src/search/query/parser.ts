@@ -61,12 +61,8 @@ class Parser {
       else if (piece.kind === 'NOT' && beginsClause(pieces[this.next])) isNegated = !isNegated
       else {
         const isSigned = isNegated || piece.sign !== ''
-        const occur: Occur =
-          isNegated || piece.sign === '-' || piece.sign === '!'
-            ? 'not'
-            : isSigned || this.context.operator === 'and'
-              ? 'must'
-              : 'should'
+        let occur: Occur = isSigned || this.context.operator === 'and' ? 'must' : 'should'
+        if (isNegated || piece.sign === '-' || piece.sign === '!') occur = 'not'
         const isOperand = joint !== undefined || pieces[this.next]?.kind === 'AND'
         const queries = this.read(piece, piece.field === ANY_FIELD ? field : piece.field, isSigned || isOperand)
         const boost = piece.kind === 'open' ? pieces[this.next - 1].boost : piece.boost

@@ -12,12 +12,20 @@ export const codePoints = (text: string): number[] =>
 
 /** Goes back only to the last `ANY_RUN`, so that no pattern takes exponential time. */
 export function matchesGlob(pattern: number[], text: ArrayLike<number>, length = text.length): boolean {
-  let [p, lastRun, resume] = [0, -1, 0]
+  let p = 0
+  let lastRun = -1
+  let resume = 0
   for (let t = 0; t < length; ) {
-    if (pattern[p] === ANY_RUN) [lastRun, resume] = [p++, t]
-    else if (pattern[p] === ANY_ONE || pattern[p] === text[t]) [p, t] = [p + 1, t + 1]
-    else if (lastRun < 0) return false
-    else [p, t] = [lastRun + 1, ++resume]
+    if (pattern[p] === ANY_RUN) {
+      lastRun = p++
+      resume = t
+    } else if (pattern[p] === ANY_ONE || pattern[p] === text[t]) {
+      p++
+      t++
+    } else if (lastRun >= 0) {
+      p = lastRun + 1
+      t = ++resume
+    } else return false
   }
   while (pattern[p] === ANY_RUN) p++
   return p === pattern.length
@@ -27,7 +35,7 @@ export function matchesGlob(pattern: number[], text: ArrayLike<number>, length =
 class Editor {
   private readonly target: number[]
   private readonly width: number
-  private rows = new Int32Array(0)
+  private readonly rows: Int32Array
 
   constructor(
     word: string,
@@ -70,15 +78,20 @@ class Editor {
   }
 }
 
-const globOf = (pattern: string): number[] =>
-  codePoints(pattern).map((point) => (point === 42 ? ANY_RUN : point === 63 ? ANY_ONE : point))
+const WILDCARDS: Record<string, number> = { '*': ANY_RUN, '?': ANY_ONE }
+
+/** `isPrefix` says that whatever begins with the prefix matches. */
+function parseWildcard(pattern: string): { glob: number[]; prefix: string; isPrefix: boolean } {
+  const glob = Array.from(pattern, (character) => WILDCARDS[character] ?? (character.codePointAt(0) as number))
+  const [prefix] = pattern.split(/[*?]/, 1)
+  return { glob, prefix, isPrefix: pattern === `${prefix}*` }
+}
 
 /** Returns a function that gives a folded word's edits from the pattern, which are 0 for a wildcard, or -1 if it does not match. */
 export function wordMatcher({ kind, pattern, edits }: PatternQuery): (folded: string) => number {
   if (kind === 'wildcard') {
-    const [glob, [prefix]] = [globOf(pattern), pattern.split(/[*?]/, 1)]
-    return (folded) =>
-      folded.startsWith(prefix) && (pattern === `${prefix}*` || matchesGlob(glob, codePoints(folded))) ? 0 : -1
+    const { glob, prefix, isPrefix } = parseWildcard(pattern)
+    return (folded) => (folded.startsWith(prefix) && (isPrefix || matchesGlob(glob, codePoints(folded))) ? 0 : -1)
   }
   const editor = new Editor(pattern, edits)
   return (folded) => {
@@ -131,10 +144,9 @@ export function matchForms(
   visit: (index: number, edits: number) => void,
 ): void {
   if (query.kind === 'wildcard') {
-    const [glob, [prefix]] = [globOf(query.pattern), query.pattern.split(/[*?]/, 1)]
+    const { glob, prefix, isPrefix } = parseWildcard(query.pattern)
     const [from, to] = prefixRange(forms, prefix)
-    for (let i = from; i < to; i++)
-      if (query.pattern === `${prefix}*` || matchesGlob(glob, points, decode(forms, i, 0)[0])) visit(i, 0)
+    for (let i = from; i < to; i++) if (isPrefix || matchesGlob(glob, points, decode(forms, i, 0)[0])) visit(i, 0)
     return
   }
   const editor = new Editor(query.pattern, query.edits)

@@ -61,10 +61,9 @@ export function describeQuery(query: Query, fields: { name: string }[]): string 
   return field + query.pattern + (query.kind === 'typo' ? `~${query.edits}` : '')
 }
 
+const SIGNS: Record<Occur, string> = { should: '', must: '+', not: '-' }
+
 export const describeClauses = (clauses: Clause[], fields: { name: string }[]): string =>
   clauses
-    .map(
-      ({ occur, query, boost }) =>
-        `${{ should: '', must: '+', not: '-' }[occur]}${describeQuery(query, fields)}${boost === 1 ? '' : `^${boost}`}`,
-    )
+    .map(({ occur, query, boost }) => SIGNS[occur] + describeQuery(query, fields) + (boost === 1 ? '' : `^${boost}`))
     .join(' ')
