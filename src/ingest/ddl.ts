@@ -36,7 +36,11 @@ export function parseDdl(text: string): Field[] {
       'usage',
       `In the schema "${text.slice(0, 200)}", ${wanted} is expected ${at < tokens.length ? `at "${tokens[at]}"` : 'at the end'}. Write it like "id BIGINT, price DECIMAL(10,2), tags ARRAY<STRING>".`,
     )
-  const skip = (token: string) => tokens[at]?.toLowerCase() === token && ++at > 0
+  const skip = (token: string) => {
+    const isNext = tokens[at]?.toLowerCase() === token
+    if (isNext) at++
+    return isNext
+  }
   const expect = (token: string) => {
     if (!skip(token)) throw wrong(`"${token}"`)
   }
@@ -80,15 +84,17 @@ export function parseDdl(text: string): Field[] {
       return scalar
     }
     expect('<')
-    if (word === 'map') for (const token of ['string', ',']) expect(token)
-    const nested: DataType =
-      word === 'struct'
-        ? { kind: 'record', fields: fields(depth + 1) }
-        : word === 'map'
-          ? { kind: 'map', value: field('value', type(depth + 1)) }
-          : { kind: 'list', element: field('element', type(depth + 1)) }
+    const nested = nestedType(word, depth + 1)
     expect('>')
     return nested
+  }
+
+  function nestedType(word: string, depth: number): DataType {
+    if (word === 'struct') return { kind: 'record', fields: fields(depth) }
+    if (word === 'array') return { kind: 'list', element: field('element', type(depth)) }
+    expect('string')
+    expect(',')
+    return { kind: 'map', value: field('value', type(depth)) }
   }
 
   if (tokens.length === 0) return []

@@ -81,7 +81,8 @@ const usage = (message: string) => new LakesearchError('usage', message)
 
 export function jobFrom(given: string | string[], options: IngestOptions): Job {
   checkOptionNames(options, OPTIONS)
-  const { format, encoding, checkpointLocation, sql, sink = 'hudi', outputMode = 'append', onWarning } = options
+  const { format, encoding, checkpointLocation, sql, sink = 'hudi', outputMode = 'append' } = options
+  const { signal, onBatch, onProgress, onWarning } = options
   if (sink !== 'hudi' && sink !== 'delta') throw usage(`"${sink}" is not a sink. Give hudi or delta.`)
   if (outputMode !== 'append' && outputMode !== 'complete')
     throw usage(`"${outputMode}" is not an output mode. Give append or complete.`)
@@ -112,8 +113,18 @@ export function jobFrom(given: string | string[], options: IngestOptions): Job {
   const trigger = options.trigger === undefined ? undefined : String(options.trigger).trim().toLowerCase()
   const isOneBatch = trigger === 'once' || overwrites
   return {
-    ...{ sources, settings, hudi, sink, operation, overwrites, isComplete, sql, onWarning },
-    ...{ signal: options.signal, onBatch: options.onBatch, onProgress: options.onProgress },
+    sources,
+    settings,
+    hudi,
+    sink,
+    operation,
+    overwrites,
+    isComplete,
+    sql,
+    signal,
+    onBatch,
+    onProgress,
+    onWarning,
     stream: settings.checkpointLocation ? streamAt(settings.checkpointLocation) : 'default',
     intervalMs: trigger === undefined || /^(once|available[-_]?now)$/.test(trigger) ? undefined : intervalOf(trigger),
     maxFiles: isOneBatch ? Infinity : (settings.maxFilesPerTrigger ?? (trigger ? DEFAULT_FILES_PER_TRIGGER : Infinity)),
@@ -134,13 +145,8 @@ function intervalOf(trigger: string): number {
   throw usage(`"${trigger}" is not a trigger. Give once, available-now, or an interval such as 500ms or 2m.`)
 }
 
-function checkDelta({ key, ordering, tableType, operation }: Settings): void {
-  if (
-    key ||
-    ordering ||
-    tableType ||
-    !/^(undefined|insert|bulk_insert|insert_overwrite_table)$/.test(String(operation))
-  )
+function checkDelta({ key, ordering, tableType, operation = 'insert' }: Settings): void {
+  if (key || ordering || tableType || !['insert', 'bulk_insert', 'insert_overwrite_table'].includes(operation))
     throw usage(
       'A Delta table is appended to or replaced, and has no key. Leave out the key, ordering, table type and operation, or write to Hudi.',
     )

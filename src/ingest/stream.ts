@@ -26,8 +26,14 @@ const MAX_HOLD_MS = 10_000
 
 export const nothingLoaded = (): IngestResult => ({
   ...NOTHING_WRITTEN,
-  ...{ batches: 0, files: 0, unchangedFiles: 0, records: 0, rescued: 0 },
-  ...{ badRecords: 0, badRecordExamples: [], badRecordFiles: [] },
+  batches: 0,
+  files: 0,
+  unchangedFiles: 0,
+  records: 0,
+  rescued: 0,
+  badRecords: 0,
+  badRecordExamples: [],
+  badRecordFiles: [],
 })
 
 export class Stream {
@@ -54,10 +60,6 @@ export class Stream {
     this.checkpoint = Checkpoint.empty(new CheckpointFiles(sink.storage, `${sink.folder}/${job.stream}`))
     this.badRecords = openStorage(badRecordsPath ?? `${sink.storage.location}/${sink.folder}/bad-records`)
     this.schemas = schemaLocation === undefined ? undefined : new SchemaLog(openStorage(schemaLocation))
-  }
-
-  get hasBacklog(): boolean {
-    return this.queue.size > 0
   }
 
   get hasBegun(): boolean {
@@ -93,7 +95,7 @@ export class Stream {
   /** Commits the next batch; undefined if no file is ready. */
   async next(): Promise<IngestResult | undefined> {
     let sample: Plan['sample']
-    while (this.hasBacklog) {
+    while (this.queue.size > 0) {
       await this.refresh()
       const plan = { ...(await this.plan()), sample }
       if (plan.inputs.length === 0 || this.waitsForColumn(plan)) return undefined
@@ -109,18 +111,17 @@ export class Stream {
         else if (error instanceof MissingColumn) {
           this.lacking = { error, files: new Set(plan.inputs.map(({ file }) => file)), isReported: false }
           sample = undefined
-        }
-        // A loader that is far ahead has removed the state that this one began with.
-        else if (
-          !hasCode(error, 'not_found') ||
-          (await currentPointer(this.sink.pointers())) === this.checkpoint.pointer
-        )
-          throw error
+        } else if (!(await this.isOvertaken(error))) throw error
       } finally {
         batch.close()
       }
     }
     return undefined
+  }
+
+  /** A loader that is far ahead has removed the state that this one began with. */
+  private async isOvertaken(error: unknown): Promise<boolean> {
+    return hasCode(error, 'not_found') && (await currentPointer(this.sink.pointers())) !== this.checkpoint.pointer
   }
 
   /** A run that stops by itself has no later file to wait for. */
@@ -177,7 +178,8 @@ export class Stream {
     const { settings } = this.job
     const key = this.keyOf(file.path)
     const entry = this.restamped.get(key) ?? this.checkpoint.ledger.get(key)
-    if (!entry || entry.stamp === file.stamp || settings.allowOverwrites === false) return entry && 'same'
+    if (!entry) return undefined
+    if (entry.stamp === file.stamp || settings.allowOverwrites === false) return 'same'
     if (entry.sha1 === '') return undefined
     // A correction that could not be inserted has been upserted.
     if (isInsert(this.job.operation) && this.checkpoint.ledger.get(`upsert ${file.path}`)?.stamp === file.stamp)
@@ -225,7 +227,7 @@ export class Stream {
   }
 
   private async commit(batch: MicroBatch, { inputs }: Plan): Promise<IngestResult | undefined> {
-    const { job, sink } = this
+    const { job } = this
     const committed = await batch.commit()
     if (!committed) return undefined
     const { written, checkpoint } = committed
@@ -237,20 +239,27 @@ export class Stream {
     const badRecordFiles = await publishBadRecords(checkpoint, this.badRecords)
     if (job.operation !== 'delete') await this.schemas?.save(shape.columns.filter(({ name }) => name !== ROW_KEY))
     for (const warning of batch.warnings) job.onWarning?.(warning)
-    try {
-      if (this.batches++ % TIDY_EVERY === 0 && checkpoint.pointer > 0) {
-        const pointers: number[] = []
-        for await (const pointer of sink.pointers()) pointers.push(pointer)
-        await checkpoint.tidy(pointers)
-      }
-    } catch (error) {
-      job.onWarning?.(`The batch is committed, but old checkpoints were not removed: ${messageOf(error)}`)
-    }
+    if (this.batches++ % TIDY_EVERY === 0 && checkpoint.pointer > 0) await this.tidy()
     return {
       ...nothingLoaded(),
       ...written,
-      ...{ batches: 1, files: batch.loaded.size, records: batch.records, rescued: shape.rescuedRows },
-      ...{ badRecords: batch.bad.count, badRecordExamples: batch.bad.examples, badRecordFiles },
+      batches: 1,
+      files: batch.loaded.size,
+      records: batch.records,
+      rescued: shape.rescuedRows,
+      badRecords: batch.bad.count,
+      badRecordExamples: batch.bad.examples,
+      badRecordFiles,
+    }
+  }
+
+  private async tidy(): Promise<void> {
+    try {
+      const pointers: number[] = []
+      for await (const pointer of this.sink.pointers()) pointers.push(pointer)
+      await this.checkpoint.tidy(pointers)
+    } catch (error) {
+      this.job.onWarning?.(`The batch is committed, but old checkpoints were not removed: ${messageOf(error)}`)
     }
   }
 }

@@ -10,7 +10,6 @@ const PLAIN_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.(\d+))?$/
 const ANY_NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?$/i
 const BOOLEAN = /^(true|false)$/i
 const DATE = /^\d{4}-\d\d-\d\d$/
-
 const TIMESTAMP = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/
 /** Such as `$9`, `1,5 kg`, `31/01/2024 10:00` or `31 Jan 2024`. */
 const QUANTITY = /^\s*[-+\p{Sc}]?\d[\d.,/: -]*([a-z%\p{Sc}]{1,9}( \d{4})?)?$/iu
@@ -88,16 +87,10 @@ export class TextColumn {
   type(isCompared: boolean): DataType | undefined {
     if (this.isEmpty) return undefined
     if (isCompared && this.isNumber && this.scale !== 0) return { kind: 'double' }
-    const kind = this.isBoolean
-      ? 'boolean'
-      : this.isDate
-        ? 'date'
-        : this.isLong
-          ? 'long'
-          : this.isDouble
-            ? 'double'
-            : undefined
-    if (kind) return { kind }
+    if (this.isBoolean) return { kind: 'boolean' }
+    if (this.isDate) return { kind: 'date' }
+    if (this.isLong) return { kind: 'long' }
+    if (this.isDouble) return { kind: 'double' }
     return this.scale !== undefined && this.scale >= 0
       ? decimalType(MAX_DECIMAL_DIGITS, this.scale)
       : { kind: 'string' }
@@ -112,7 +105,7 @@ export type Conversion = (value: unknown) => unknown
  */
 export function conversionTo({ kind }: DataType, isHinted: boolean): Conversion | undefined {
   if (kind === 'boolean')
-    return (value) => (typeof value === 'string' && BOOLEAN.test(value) ? value.length === 4 : value)
+    return (value) => (typeof value === 'string' && BOOLEAN.test(value) ? value.toLowerCase() === 'true' : value)
   if (kind === 'string') return isHinted ? toText : undefined
   if (!['int', 'long', 'float', 'double', 'decimal'].includes(kind)) return undefined
   return (value) => {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { ByteSink } from '../bytes/sink.js'
 import { LakesearchError } from '../errors.js'
 import { type Entry, type InputFile, inMemory, type OutputFile, type Storage, type StoredFile } from './storage.js'
+import { Turns } from './turns.js'
 
 interface Held {
   bytes: Buffer
@@ -15,7 +16,7 @@ const prefixOf = (folder: string): string => (folder === '' ? '' : `${folder.rep
 export class MemoryStorage implements Storage {
   readonly location = `memory:${randomUUID()}`
   private readonly files = new Map<string, Held>()
-  private lastHolder: Promise<void> = Promise.resolve()
+  private readonly turns = new Turns()
 
   async list(folder: string): Promise<Entry[]> {
     const prefix = prefixOf(folder)
@@ -75,13 +76,8 @@ export class MemoryStorage implements Storage {
   async removeIfEmpty(): Promise<void> {}
 
   async lock(): Promise<() => Promise<void>> {
-    const earlier = this.lastHolder
-    let release = () => {}
-    this.lastHolder = new Promise((resolve) => {
-      release = resolve
-    })
-    await earlier
-    return async () => release()
+    const endTurn = await this.turns.take()
+    return async () => endTurn()
   }
 
   release(): void {}

@@ -18,7 +18,7 @@ import {
 import { fromStored, type Stored, shortestFloat } from '../scalars.js'
 import { type DataType, type Field, type Row, type ScalarType, setEntry, type Value } from '../types.js'
 import { type Int, readVarint, unzigzag } from '../varints.js'
-import { type AvroObject, type AvroSchema, logicalType, qualify } from './schema.js'
+import { type AvroObject, type AvroSchema, logicalType, namespaceOf, qualify } from './schema.js'
 
 export class CutShort extends RangeError {
   constructor() {
@@ -158,7 +158,7 @@ class Compiler {
     if (typeof object.name === 'string' && COMPLEX.has(object.type)) {
       const fullName = qualify(object.name, object.namespace ?? namespace)
       this.named.set(fullName, { schema: object, namespace })
-      namespace = fullName.slice(0, Math.max(0, fullName.lastIndexOf('.')))
+      namespace = namespaceOf(fullName)
     }
     this.open.add(object)
     const plain = this.plain(object, { ...place, namespace, depth: place.depth + 1 })

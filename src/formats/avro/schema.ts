@@ -36,8 +36,7 @@ export function fieldsFromAvro(schemaJson: string): Field[] {
 
   function toType(column: string, schema: AvroObject, outer: string): DataType {
     const fullName = qualify(schema.name ?? '', schema.namespace ?? outer)
-    const type =
-      logicalType(schema) ?? plainType(column, schema, schema.name ? fullName.replace(/\.?[^.]*$/, '') : outer)
+    const type = logicalType(schema) ?? plainType(column, schema, schema.name ? namespaceOf(fullName) : outer)
     if (schema.name) named.set(fullName, type)
     return type
   }
@@ -72,6 +71,8 @@ export function fieldsFromAvro(schemaJson: string): Field[] {
 
 export const qualify = (name: string, namespace: string): string =>
   name.includes('.') || !namespace ? name : `${namespace}.${name}`
+
+export const namespaceOf = (fullName: string): string => fullName.slice(0, Math.max(0, fullName.lastIndexOf('.')))
 
 const unsupported = (column: string, what: string) =>
   new LakesearchError(

@@ -9,7 +9,7 @@ import type { Message } from './message.js'
 import { BitRuns, ByteRuns, IntRuns } from './runs.js'
 import type { OrcColumn } from './schema.js'
 import type { Stream, StripeMemory } from './stream.js'
-import { earlyInstant, fromJulian, isBeforeJavaZones, secondsFromJulian, zoneNamed } from './time.js'
+import { fromJulian, isBeforeJavaZones, secondsFromJulian, zoneNamed } from './time.js'
 
 export const STREAMS = { present: 0, data: 1, length: 2, dictionary: 3, secondary: 5 }
 type StreamName = keyof typeof STREAMS
@@ -19,13 +19,16 @@ type Next = Read<RowBudget>
 const DECIMAL_BYTES = 19
 /** What a dictionary entry takes in memory besides its text. */
 const ENTRY_BYTES = 32
+// The numbers in orc_proto.proto: the fields of a column's encoding, and its kinds.
+const ENCODING = { kind: 1, dictionarySize: 2 }
+const ENCODINGS = ['DIRECT', 'DICTIONARY', 'DIRECT_V2', 'DICTIONARY_V2']
 const NANO_SCALES = [1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8]
 
 export interface Stripe {
   has(column: number, name: StreamName): boolean
   /** A missing stream is empty. */
   stream(column: number, name: StreamName): Stream
-  /** For each column: its kind (1) and the size of its dictionary (2). */
+  /** By column. */
   encodings: Message[]
   memory: StripeMemory
   zone: string
@@ -69,7 +72,7 @@ export class StripeColumns {
       case 'double':
         return () => data.f64()
       case 'string': {
-        if (this.encoding(column).number(1) & 1) return this.dictionary(column)
+        if (this.encoding(column).startsWith('DICTIONARY')) return this.dictionary(column)
         const lengths = this.ints(column, 'length')
         return (budget) => data.text(sized(lengths, budget, 1))
       }
@@ -107,7 +110,7 @@ export class StripeColumns {
   private dictionary(column: OrcColumn): Next {
     const lengths = this.ints(column, 'length')
     const texts = this.stripe.stream(column.id, 'dictionary')
-    const size = this.encoding(column).number(2)
+    const size = this.stripe.encodings[column.id].number(ENCODING.dictionarySize)
     const entries: string[] = []
     this.stripe.memory.add(size * ENTRY_BYTES)
     while (entries.length < size) entries.push(texts.text(this.stripe.memory.add(lengths.size())))
@@ -155,7 +158,7 @@ export class StripeColumns {
       if (!utc || isBeforeJavaZones(seconds)) {
         seconds += byJava ? zone.javaOffsetAt(seconds) : zone.offsetAt(seconds)
         if (isJulian) seconds = secondsFromJulian(seconds)
-        if (utc) seconds = earlyInstant(zone, seconds)
+        if (utc) seconds = zone.instantOf(seconds)
       }
       if (unit === 'micros' && nanos % 1000 !== 0) throw new RangeError('a timestamp is finer than its column')
       return secondsText(seconds, unit === 'micros' ? nanos / 1000 : nanos, unit, utc)
@@ -193,14 +196,14 @@ export class StripeColumns {
     }
   }
 
-  private encoding({ id }: OrcColumn): Message {
-    const encoding = this.stripe.encodings[id]
-    if (!encoding || encoding.number(1) > 3) throw new RangeError('a column has no known encoding')
-    return encoding
+  private encoding({ id }: OrcColumn): string {
+    const name = ENCODINGS[this.stripe.encodings[id]?.number(ENCODING.kind)]
+    if (!name) throw new RangeError('a column has no known encoding')
+    return name
   }
 
   private ints(column: OrcColumn, name: StreamName, signed = false): IntRuns {
-    return new IntRuns(this.stripe.stream(column.id, name), signed, this.encoding(column).number(1) < 2 ? 1 : 2)
+    return new IntRuns(this.stripe.stream(column.id, name), signed, this.encoding(column).endsWith('_V2') ? 2 : 1)
   }
 }
 

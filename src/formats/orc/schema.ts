@@ -9,6 +9,8 @@ const KINDS = [
   ...['boolean', 'byte', 'short', 'int', 'long', 'float', 'double', 'string', 'binary', 'timestamp'],
   ...['list', 'map', 'struct', 'union', 'decimal', 'date', 'string', 'string', 'instant', 'binary', 'binary'],
 ] as const
+/** The numbers of a type's fields in orc_proto.proto. */
+const TYPE = { kind: 1, children: 2, names: 3, precision: 5, scale: 6, attributes: 7 }
 const CHILDREN: Record<string, number> = { list: 1, map: 2 }
 
 export interface OrcColumn {
@@ -20,17 +22,17 @@ export interface OrcColumn {
   names: string[]
 }
 
-/** Types are listed parents first: kind (1), children (2), their names (3), precision (5), scale (6), attributes (7). */
+/** Types are listed parents first. */
 export function columnTree(types: Message[], bySpark: boolean): OrcColumn {
   let next = 0
   function grow(id: number, depth: number): OrcColumn {
     if (id !== next++ || id >= types.length) throw new RangeError('its types do not form a tree')
     checkSchemaSize(next, depth)
     const message = types[id]
-    const kind = KINDS[message.number(1)]
-    if (!kind) throw new RangeError(`it has a type of the unknown kind ${message.number(1)}`)
-    const names = message.texts(3)
-    const children = message.numbers(2).map((child) => grow(child, depth + 1))
+    const kind = KINDS[message.number(TYPE.kind)]
+    if (!kind) throw new RangeError(`it has a type of the unknown kind ${message.number(TYPE.kind)}`)
+    const names = message.texts(TYPE.names)
+    const children = message.numbers(TYPE.children).map((child) => grow(child, depth + 1))
     const expected = kind === 'struct' ? names.length : (CHILDREN[kind] ?? 0)
     if (kind !== 'union' && children.length !== expected) throw new RangeError('its types do not form a tree')
     checkDistinct(names)
@@ -46,7 +48,7 @@ function typeOf({ kind, children, names }: Omit<OrcColumn, 'type'>, message: Mes
     case 'short':
       return { kind: 'int' }
     case 'long': {
-      const isLocalTime = message.messages(7).some((attribute) => attribute.text(2) === 'timestamp_ntz')
+      const isLocalTime = message.messages(TYPE.attributes).some((attribute) => attribute.text(2) === 'timestamp_ntz')
       return isLocalTime ? { kind: 'timestamp', unit: 'micros', utc: false } : { kind }
     }
     case 'binary':
@@ -56,7 +58,7 @@ function typeOf({ kind, children, names }: Omit<OrcColumn, 'type'>, message: Mes
       // Spark keeps its instants, which have microseconds, in the type that others use for a time on the wall.
       return { kind: 'timestamp', unit: bySpark ? 'micros' : 'nanos', utc: bySpark || kind === 'instant' }
     case 'decimal': {
-      const [precision, scale] = [message.number(5), message.number(6)]
+      const [precision, scale] = [message.number(TYPE.precision), message.number(TYPE.scale)]
       if (precision > MAX_DECIMAL_DIGITS || scale > MAX_DECIMAL_DIGITS)
         throw notSupported(`decimal(${precision},${scale})`)
       // Hive 0.11 declared neither, so only text holds every value.

@@ -22,7 +22,7 @@ export function secondsFromJulian(seconds: number): number {
   return seconds + (fromJulian(days) - days) * DAY
 }
 
-export class Zone {
+class Zone {
   /** The instant that stored seconds count from. */
   readonly epoch: number
   private readonly format: Intl.DateTimeFormat | undefined
@@ -37,7 +37,7 @@ export class Zone {
     else if (!/^(Etc\/)?(UTC|GMT|)$/.test(name)) {
       this.format = new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset', second: 'numeric' })
     }
-    this.epoch = YEAR_2015 - this.offsetAt(YEAR_2015 - this.offsetAt(YEAR_2015))
+    this.epoch = this.instantOf(YEAR_2015)
   }
 
   /** Seconds ahead of UTC. */
@@ -49,9 +49,14 @@ export class Zone {
     return seconds < getOrSet(this.changes, day, () => this.changeOn(day)) ? before : after
   }
 
+  /** The instant at which its clocks showed `wall`, for a time that is not near a change of its offset. */
+  instantOf(wall: number): number {
+    return wall - this.offsetAt(wall - this.offsetAt(wall))
+  }
+
   /** Java's zones begin in 1900, and before that it takes today's standard offset. */
   javaOffsetAt(seconds: number): number {
-    if (seconds >= YEAR_1900) return this.offsetAt(seconds)
+    if (!isBeforeJavaZones(seconds)) return this.offsetAt(seconds)
     const winter2025 = 1_736_000_000
     return Math.min(this.offsetAt(winter2025), this.offsetAt(winter2025 + 182 * DAY))
   }
@@ -89,8 +94,5 @@ const zones = new LRUCache<string, Zone>({ max: 8 })
 
 /** A stripe that names no zone is taken as UTC. */
 export const zoneNamed = (name: string): Zone => getOrSet<string, Zone>(zones, name, () => new Zone(name))
-
-/** The instant at which clocks in the zone showed `wall`, for times before it had summer time. */
-export const earlyInstant = (zone: Zone, wall: number): number => wall - zone.offsetAt(wall - zone.offsetAt(wall))
 
 export const isBeforeJavaZones = (seconds: number): boolean => seconds < YEAR_1900

@@ -23,23 +23,24 @@ export class BadRecords {
   count = 0
   readonly examples: BadRecord[] = []
   private readonly spool = new Spool()
-  private readonly partEnds = [0]
+  private readonly partStarts = [0]
 
   constructor(private readonly failsFast: boolean) {}
 
   add(bad: BadRecord, record: string): void {
     if (this.failsFast) throw new FailFast('bad_input', `${bad.file}, line ${bad.position}: ${bad.reason}`)
     if (this.count++ < MAX_EXAMPLES) this.examples.push(bad)
-    const { spool, partEnds } = this
-    if (spool.size - partEnds[partEnds.length - 1] > PART_BYTES) partEnds.push(spool.size)
+    const { spool, partStarts } = this
+    if (spool.size - partStarts[partStarts.length - 1] > PART_BYTES) partStarts.push(spool.size)
     spool.write(Buffer.from(`${JSON.stringify({ ...bad, record })}\n`))
   }
 
   /** Returns the names of the files that the checkpoint after `base` must list. */
   async stage(base: Checkpoint): Promise<string[]> {
+    if (this.count === 0) return []
     const names: string[] = []
-    for (const [i, from] of this.count > 0 ? this.partEnds.entries() : []) {
-      const part = Buffer.allocUnsafe((this.partEnds[i + 1] ?? this.spool.size) - from)
+    for (const [i, from] of this.partStarts.entries()) {
+      const part = Buffer.allocUnsafe((this.partStarts[i + 1] ?? this.spool.size) - from)
       this.spool.read(part, from)
       names.push(`${base.nextPointer()}.${randomUUID()}.jsonl`)
       await base.files.storage.put(base.files.path(names[i]), part)

@@ -12,7 +12,7 @@ const ATTEMPTS = 1_000_000
 /** The files that were there before a stream that leaves them out, which has no commit to note them in. */
 const START = '0.checkpoint'
 
-export const batchOf = (pointer: number): number => Math.floor(pointer / ATTEMPTS)
+const batchOf = (pointer: number): number => Math.floor(pointer / ATTEMPTS)
 
 /** What `--sql` carries from batch to batch. */
 export interface QueryState {
@@ -103,8 +103,8 @@ export class Checkpoint {
     const keep = async (pointer: number) => {
       const name = `${pointer}.checkpoint`
       const manifest = await files.readJson<Manifest>(name).catch(ignoreMissing)
-      for (const file of manifest ? [name, ...manifest.ledger, ...manifest.bad, ...(manifest.sql?.files ?? [])] : [])
-        kept.add(file)
+      if (!manifest) return undefined
+      for (const file of [name, ...manifest.ledger, ...manifest.bad, ...(manifest.sql?.files ?? [])]) kept.add(file)
       return manifest
     }
     const wanted = new Set([this.pointer, ...pointers])

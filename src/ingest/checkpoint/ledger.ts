@@ -28,6 +28,14 @@ type StoredEntry = [
   canGrow: boolean,
 ]
 
+function pack([key, { stamp, size, sha1, records, rows, canGrow }]: [string, Entry]): StoredEntry {
+  return [key, stamp, size, sha1, records, rows, canGrow]
+}
+
+function unpack([key, stamp, size, sha1, records, rows, canGrow]: StoredEntry): [string, Entry] {
+  return [key, { stamp, size, sha1, records, rows, canGrow }]
+}
+
 interface Part {
   name: string
   entries: Entries
@@ -45,14 +53,7 @@ export class Ledger {
     const parts: Part[] = []
     for (const name of names) {
       const known = this.parts.find((part) => part.name === name)
-      const stored = known ? [] : await files.readJson<StoredEntry[]>(name)
-      const entries = new Map(
-        stored.map(([key, stamp, size, sha1, records, rows, canGrow]) => [
-          key,
-          { stamp, size, sha1, records, rows, canGrow },
-        ]),
-      )
-      parts.push(known ?? { name, entries })
+      parts.push(known ?? { name, entries: new Map((await files.readJson<StoredEntry[]>(name)).map(unpack)) })
     }
     return new Ledger(parts)
   }
@@ -72,19 +73,7 @@ export class Ledger {
     while (parts.length > 0 && parts[parts.length - 1].entries.size < entries.size * 2)
       entries = new Map([...(parts.pop() as Part).entries, ...entries])
     const name = `${prefix}.${randomUUID()}.ledger`
-    const stored = Array.from(
-      entries,
-      ([key, entry]): StoredEntry => [
-        key,
-        entry.stamp,
-        entry.size,
-        entry.sha1,
-        entry.records,
-        entry.rows,
-        entry.canGrow,
-      ],
-    )
-    await files.writeJson(name, stored)
+    await files.writeJson(name, Array.from(entries, pack))
     return new Ledger([...parts, { name, entries }])
   }
 }

@@ -2,13 +2,12 @@
 import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { basename, join, sep } from 'node:path'
 import { hasCode } from '../../errors.js'
-import type { Selection, Source, SourceFile } from './source-file.js'
+import { type Selection, type Source, type SourceFile, TABLE_MARKS } from './source-file.js'
 
 /** Writing a file in place leaves its folder as it was, so the files themselves are looked at in turn, this many a poll. */
 const FILES_PER_POLL = 5000
 /** The coarsest clock of a common file system. Within one tick, a folder can change again and keep its time. */
 const TICK_MS = 2000
-export const TABLE_MARKS = ['.hoodie', '_delta_log', '_lakesearch']
 
 interface Folder {
   stamp: string
@@ -17,7 +16,7 @@ interface Folder {
   isSettled: boolean
 }
 
-export function unlessVanished<T>(look: () => T): T | undefined {
+function unlessVanished<T>(look: () => T): T | undefined {
   try {
     return look()
   } catch (error) {

@@ -1,8 +1,7 @@
 // Follows files in an object store, which can only be listed.
 import { ignoreMissing } from '../../errors.js'
 import type { Storage } from '../../storage/storage.js'
-import { TABLE_MARKS } from './local.js'
-import type { Selection, Source, SourceFile } from './source-file.js'
+import { type Selection, type Source, type SourceFile, TABLE_MARKS } from './source-file.js'
 
 /** Allows for clocks that differ, too. */
 const YOUNG_MS = 60_000
@@ -23,13 +22,7 @@ export class RemoteSource implements Source {
     for await (const { path: name, size, modifiedMs, version } of storage.walk('')) {
       const parts = name.split('/')
       const mark = parts.findIndex((part) => TABLE_MARKS.includes(part))
-      if (mark >= 0)
-        tables.add(
-          parts
-            .slice(0, mark)
-            .map((part) => `${part}/`)
-            .join(''),
-        )
+      if (mark >= 0) tables.add([...parts.slice(0, mark), ''].join('/'))
       const stamp = `${size} ${version}`
       stamps.set(name, stamp)
       if (this.stamps.get(name) === stamp) continue

@@ -1,5 +1,8 @@
 import type { Storage } from '../../storage/storage.js'
 
+/** A folder that has one of these is a table, and not input. */
+export const TABLE_MARKS = ['.hoodie', '_delta_log', '_lakesearch']
+
 export interface SourceFile {
   /** Absolute, with links resolved, so that a file is the same however it is named. */
   path: string

@@ -1,5 +1,5 @@
 // From files, folders and globs to the files to load.
-import { join, resolve } from 'node:path'
+import { join, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { LakesearchError } from '../../errors.js'
 import { isRemote, localPath, openStorage } from '../../storage/location.js'
@@ -7,9 +7,9 @@ import { baseName } from '../../storage/storage.js'
 import { formatOf } from '../read/formats.js'
 import type { LoaderSettings } from '../settings.js'
 import { globMatcher } from './glob.js'
-import { LocalSource, statOf, TABLE_MARKS } from './local.js'
+import { LocalSource, statOf } from './local.js'
 import { RemoteFile, RemoteSource } from './remote.js'
-import type { Selection, Source, SourceFile } from './source-file.js'
+import { type Selection, type Source, type SourceFile, TABLE_MARKS } from './source-file.js'
 
 /** Hidden files, a job's markers, and what editors and copy tools write before they rename. */
 const IGNORED_NAME = /^[._]|^~\$|(\.(tmp|temp|part|partial|crdownload|swp|crc)|\._COPYING_|~)$/i
@@ -87,10 +87,7 @@ async function openLocal(given: string, settings: LoaderSettings) {
   // Folders that exist are taken as they are spelled, since one such as `Data (old)` would read as a pattern.
   let root = path
   while (!statOf(root)?.isDirectory()) root = resolve(root, '..')
-  const pattern = path
-    .slice(root.length)
-    .replaceAll(process.platform === 'win32' ? '\\' : '/', '/')
-    .replace(/^\//, '')
+  const pattern = path.slice(root.length).replaceAll(sep, '/').replace(/^\//, '')
   if (!found && !picomatch.scan(pattern).isGlob)
     throw new LakesearchError('not_found', `There is no file or folder ${path}. Check the name.`)
   return { source: LocalSource.ofFolder(root, select(pattern, settings)), isGlob: !found, isFile: false }

@@ -2,13 +2,12 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { lazy } from '../../collections.js'
-import { damaged, ignoreMissing, LakesearchError, MissingFile, messageOf } from '../../errors.js'
+import { damaged, hasCode, ignoreMissing, LakesearchError, MissingFile, messageOf } from '../../errors.js'
 import type { Bucket, Failure, Listing, Range } from './bucket.js'
 
 export const MAX_REQUESTS = 256
-const ATTEMPTS = 8
 /** A store that asks for fewer requests is waited for. GCS takes one write a second to an object, such as a lock. */
-const THROTTLED_ATTEMPTS = 20
+const ATTEMPTS: Partial<Record<Failure, number>> = { transient: 8, throttled: 20 }
 const MOST_DOUBLINGS = 6
 const TIMEOUT_MS = 30_000
 /** A request gets more time for its bytes, at this rate. */
@@ -63,7 +62,7 @@ export class BucketClient {
       const stored = attempts > 1 ? await this.head(key).catch(ignoreMissing) : undefined
       if (stored?.tag === tag) return stored.version
       // S3 answers so if the object is gone.
-      if (ifVersion && error instanceof LakesearchError && error.code === 'not_found') throw this.conflict(key)
+      if (ifVersion && hasCode(error, 'not_found')) throw this.conflict(key)
       throw error
     }
   }
@@ -87,8 +86,11 @@ export class BucketClient {
         if (error instanceof LakesearchError) throw error
         const failure = bucket.classify(error)
         // Silence gets fewer attempts, and longer ones, in case it is a large object on a slow line.
-        if (error instanceof Silence) [attempt, timeoutMs] = [attempt + 2, timeoutMs * 2]
-        if (attempt >= (failure === 'throttled' ? THROTTLED_ATTEMPTS : failure === 'transient' ? ATTEMPTS : 1))
+        if (error instanceof Silence) {
+          attempt += 2
+          timeoutMs *= 2
+        }
+        if (attempt >= (ATTEMPTS[failure] ?? 1))
           throw this.explain(verb === 'list' && failure === 'missing' ? 'no bucket' : failure, verb, key, bucket, error)
       }
       await sleep(this.backoffMs * 2 ** Math.min(attempt - 1, MOST_DOUBLINGS) * (0.5 + Math.random() / 2))

@@ -11,6 +11,7 @@ import {
   type Storage,
   type StoredFile,
 } from '../storage.js'
+import { Turns } from '../turns.js'
 import type { Address } from './address.js'
 import type { Range } from './bucket.js'
 import type { BucketClient } from './client.js'
@@ -34,8 +35,8 @@ export class ObjectStorage implements Omit<Storage, 'removeIfEmpty'> {
     sizeCalculation: () => 1,
   })
   private readonly leases = new Set<WriterLease>()
-  /** By lock, when its last holder in this object lets go. */
-  private readonly turns = new Map<string, Promise<void>>()
+  /** By lock. */
+  private readonly turns = new Map<string, Turns>()
 
   constructor(
     address: Address,
@@ -117,13 +118,13 @@ export class ObjectStorage implements Omit<Storage, 'removeIfEmpty'> {
   async create(path: string): Promise<OutputFile> {
     const key = this.key(path)
     await this.beforeChange(key)
-    return new ObjectOutput(this.client, key, [...this.leases].at(-1))
+    return new ObjectOutput(this.client, key, this.lastLease)
   }
 
   async put(path: string, content: Uint8Array | string, { ifAbsent = false } = {}): Promise<void> {
     const [key, bytes] = [this.key(path), Buffer.from(content)]
     await this.beforeChange(key)
-    const lease = [...this.leases].at(-1)
+    const lease = this.lastLease
     if (!lease) await this.client.put(key, bytes, ifAbsent ? null : undefined)
     else if (!ifAbsent) await lease.overwrite(key, bytes)
     // This is how commits are published. An empty file only marks a write as begun.
@@ -155,29 +156,17 @@ export class ObjectStorage implements Omit<Storage, 'removeIfEmpty'> {
   }
 
   async retract(path: string): Promise<void> {
-    const lease = [...this.leases].at(-1)
+    const lease = this.lastLease
     await (lease ? lease.retract(this.pathOf(this.key(path))) : this.remove(path))
   }
 
   async lock(path: string, onWait?: () => void): Promise<() => Promise<void>> {
     const key = this.key(path)
     // Or a writer that has lost its lease would pass the checks with that of the next.
-    const earlier = this.turns.get(key)
-    let endTurn = () => {}
-    this.turns.set(
-      key,
-      new Promise((resolve) => {
-        endTurn = resolve
-      }),
-    )
+    const endTurn = await getOrSet(this.turns, key, () => new Turns()).take()
     try {
-      await earlier
-      const lease = await (await import('./writer-lease.js')).WriterLease.take(
-        this.client,
-        (file) => this.key(file),
-        key,
-        onWait,
-      )
+      const { WriterLease } = await import('./writer-lease.js')
+      const lease = await WriterLease.take(this.client, (file) => this.key(file), key, onWait)
       this.leases.add(lease)
       return async () => {
         await lease.release()
@@ -207,6 +196,10 @@ export class ObjectStorage implements Omit<Storage, 'removeIfEmpty'> {
       'corrupt',
       `The path "${path}" leads outside ${this.location}. Check what wrote the table.`,
     )
+  }
+
+  private get lastLease(): WriterLease | undefined {
+    return [...this.leases].at(-1)
   }
 
   private pathOf(key: string): string {

@@ -15,7 +15,7 @@ const KEPT_BYTES = 64 << 20
 /** Lets `paddedView` work on what was read without copying it. */
 const SPARE_BYTES = 4
 
-export interface Fetched {
+interface Fetched {
   bytes: Buffer
   version: string
 }
