@@ -6,9 +6,8 @@ import { createReadStream, mkdtempSync, rmSync } from 'node:fs'
 import { writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { createInterface } from 'node:readline'
 import { openIndex } from 'lakesearch'
-import { CLI, job, median, QUERIES, rounded, timeEach } from './common.mjs'
+import { CLI, job, lines, median, QUERIES, rounded, timeEach } from './common.mjs'
 
 const [docs, shares = '0.01,0.1,1'] = process.argv.slice(2)
 const longestWord = (query) => query.match(/\w+/g).reduce((a, b) => (b.length > a.length ? b : a))
@@ -23,8 +22,6 @@ const FEATURES = {
   highlight: (q) => ({ q, highlight: true }),
   suggest: (q) => ({ q: longestWord(q).slice(0, 3) }),
 }
-
-const lines = (input) => createInterface({ input, crlfDelay: Infinity })
 
 async function* linesWhere(keeps) {
   let number = 0

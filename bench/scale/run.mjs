@@ -1,6 +1,7 @@
-// usage: node run.mjs DOCS [--factor 10] [--segments 1000] [--documents N] [--queries 12] [--delay-ms 30] [--disk]
+// usage: node run.mjs DOCS [--factor 10] [--segments 1000] [--documents N] [--queries 12] [--delay-ms 30] [--disk] [--updates]
 // Loads, indexes and searches a multiple of the first N documents on an S3 server, or with --disk on the local disk:
 // once with the usual segments, and once with many. The delay is added to each request of a search or an incremental run.
+// First it builds and updates the index of a merge-on-read table. --updates does only that, on the local disk.
 import { deepStrictEqual, ok } from 'node:assert/strict'
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
@@ -14,14 +15,14 @@ import { readManifest } from '../../dist/src/segment/manifest.js'
 import { openStorage } from '../../dist/src/storage/location.js'
 import { startProxy } from '../../test/servers/proxy.js'
 import { startS3 } from '../../test/servers/stores.js'
-import { QUERIES, rounded } from '../common.mjs'
+import { printHead, printRow, QUERIES, rounded } from '../common.mjs'
 import { multiply } from './corpus.mjs'
 import { extrapolate } from './terabyte.mjs'
 
 const defaults = { factor: '10', segments: '1000', documents: 'Infinity', queries: '12', 'delay-ms': '30' }
 const options = Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }])
 const { values, positionals } = parseArgs({
-  options: { ...Object.fromEntries(options), disk: { type: 'boolean' } },
+  options: { ...Object.fromEntries(options), disk: { type: 'boolean' }, updates: { type: 'boolean' } },
   allowPositionals: true,
 })
 const [factor, segments, documents, queryCount, delayMs] = Object.keys(defaults).map((name) => Number(values[name]))
@@ -34,7 +35,8 @@ const queries = Array.from(
 )
 
 const folder = mkdtempSync(join(tmpdir(), 'lakesearch-bench-'))
-const server = values.disk ? undefined : await startS3()
+const [copies, changes] = [join(folder, 'copies'), join(folder, 'changes.jsonl')]
+const server = values.disk || values.updates ? undefined : await startS3()
 const proxy = server ? await startProxy(server.endpoint) : {}
 const root = server?.root ?? folder
 Object.assign(process.env, server?.envAt(proxy.endpoint))
@@ -101,8 +103,6 @@ async function buildAndSearch(table, name, more) {
   return { location, steps, heldBytes, ...(await liveFiles(location)) }
 }
 
-const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`)
-
 function printStep(name, { seconds, cpuSeconds, peakBytes, requests, bytes, trips }) {
   printRow(name, ...[seconds, cpuSeconds, peakBytes / 1e6, requests, bytes / 1e6, trips].map(rounded))
 }
@@ -111,21 +111,25 @@ function printIndex({ segments, steps }) {
   for (const [name, cost] of Object.entries(steps)) printStep(`${segments} segments: ${name}`, cost)
 }
 
-try {
-  const corpus = await multiply(positionals[0], folder, factor, documents)
-  const place = server ? `an S3 server, with ${delayMs} ms added to requests except in loads and builds` : 'disk'
-  console.log(
-    `${corpus.documents} documents, ${rounded(corpus.textBytes / 1e6)} MB of text, ${corpus.newWords} added words, on ${place}.`,
-  )
-  console.log(
-    `Searches are for the top 10 with their documents; the last two rows of them are means of ${queryCount}.\n`,
-  )
-  printRow('Step', 'Seconds', 'CPU seconds', 'Peak MB', 'Requests', 'MB read', 'Round trips')
-  printRow('---', ...Array(6).fill('--:'))
-  const [table, changes] = [`${root}/documents`, join(folder, 'changes.jsonl')]
-  const load = await job(0, 'load', join(folder, 'copies'), table)
+async function indexChanges(corpus, table, location) {
+  const cost = await job(delayMs, 'index', table, location, {})
+  deepStrictEqual(cost.result.inserted + cost.result.updated, corpus.changes)
+  return cost
+}
+
+async function measureMergeOnRead(corpus) {
+  const [table, location] = [`${root}/mor-documents`, `${root}/mor-index`]
+  printStep('merge-on-read: load', await job(0, 'load', copies, table, { tableType: 'mor' }))
+  printStep('merge-on-read: build', await job(0, 'index', table, location, SETTINGS))
+  printStep(`merge-on-read: load ${corpus.changes} changes`, await job(0, 'load', changes, table))
+  printStep('merge-on-read: index the changes', await indexChanges(corpus, table, location))
+}
+
+async function measureCopyOnWrite(corpus) {
+  const table = `${root}/documents`
+  const load = await job(0, 'load', copies, table)
   printStep('load', load)
-  rmSync(join(folder, 'copies'), { recursive: true })
+  rmSync(copies, { recursive: true })
 
   const usual = await buildAndSearch(table, 'usual')
   printIndex(usual)
@@ -136,9 +140,7 @@ try {
 
   printStep(`load ${corpus.changes} changes`, await job(0, 'load', changes, table))
   for (const { segments, location } of [usual, split]) {
-    const cost = await job(delayMs, 'index', table, location, {})
-    deepStrictEqual(cost.result.inserted + cost.result.updated, corpus.changes)
-    printStep(`${segments} segments: index the changes`, cost)
+    printStep(`${segments} segments: index the changes`, await indexChanges(corpus, table, location))
   }
 
   await job(0, 'load', changes, `${root}/few`)
@@ -154,6 +156,22 @@ try {
     console.log('\n| A terabyte of text | Extrapolated |\n| --- | --- |')
     for (const row of extrapolate({ corpus, load, tableBytes: usual.tableBytes, tiny, usual, split })) printRow(...row)
   }
+}
+
+try {
+  const corpus = await multiply(positionals[0], folder, factor, documents)
+  const place = server ? `an S3 server, with ${delayMs} ms added to requests except in loads and builds` : 'disk'
+  console.log(
+    `${corpus.documents} documents, ${rounded(corpus.textBytes / 1e6)} MB of text, ${corpus.newWords} added words, on ${place}.`,
+  )
+  if (!values.updates)
+    console.log(
+      `Searches are for the top 10 with their documents; the last two rows of them are means of ${queryCount}.`,
+    )
+  console.log('')
+  printHead('Step', 'Seconds', 'CPU seconds', 'Peak MB', 'Requests', 'MB read', 'Round trips')
+  await measureMergeOnRead(corpus)
+  if (!values.updates) await measureCopyOnWrite(corpus)
 } finally {
   await Promise.all([proxy.stop?.(), server?.stop()])
   rmSync(folder, { recursive: true, force: true })

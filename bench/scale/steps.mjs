@@ -4,7 +4,7 @@ import { ingest, openIndex, updateIndex } from '../../dist/src/index.js'
 let index
 
 const STEPS = {
-  load: (source, table) => ingest(source, table),
+  load: ingest,
   async index(table, location, options) {
     const began = performance.now()
     let planSeconds

@@ -9,7 +9,7 @@ import { createInterface } from 'node:readline'
 import { parseArgs } from 'node:util'
 import { startProxy } from '../../test/servers/proxy.js'
 import { install, startS3 } from '../../test/servers/stores.js'
-import { CLI, median, QUERIES } from '../common.mjs'
+import { CLI, mean, median, QUERIES } from '../common.mjs'
 
 const defaults = { documents: `${2 ** 31}`, 'delay-ms': '30', starts: '9', queries: '60' }
 const options = Object.fromEntries(
@@ -21,7 +21,6 @@ const [documents, delayMs, starts, queryCount] = Object.keys(defaults).map((name
 /** Evenly spread, so that every kind of query is among them. */
 const sample = (count, shift) =>
   Array.from({ length: count }, (_, i) => QUERIES[(Math.floor((i * QUERIES.length) / count) + shift) % QUERIES.length])
-const mean = (numbers) => numbers.reduce((total, number) => total + number, 0) / numbers.length
 
 const packages = 'lancedb==0.42.1 pyarrow==27.0.0'
 const venv = await install('lancedb-0.42.1', `python3 -m venv "$1" && "$1/bin/pip" install --quiet ${packages}`)
