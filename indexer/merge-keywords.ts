@@ -1,7 +1,8 @@
 // Streams the postings of some segments into one, a keyword at a time.
 import { MergeHeap } from '../src/bytes/heap.js'
 import { grown } from '../src/bytes/sink.js'
-import type { KeywordSink } from '../src/segment/inverter.js'
+import type { ByteStringsBuilder } from '../src/bytes/strings.js'
+import { type KeywordSink, Occurrences } from '../src/segment/occurrences.js'
 import type { FormNumbers, Packed } from '../src/segment/postings.js'
 import type { PostingsPage, Segment } from '../src/segment/reader.js'
 import { CROWDED_WIDTH, LAST_FORM, POSITION_BITS, type WordForms } from '../src/segment/word-forms.js'
@@ -23,18 +24,21 @@ export async function mergeKeywords(
     cursors,
     (a, b) => a.rows.keywords.compare(a.row, b.rows.keywords, b.row) || a.rank - b.rank,
   )
-  const occurrences = new Occurrences()
+  const [occurrences, runs] = [new Occurrences(), new Runs()]
   for (let top = heap.top; top; ) {
     const { keywords } = top.rows
     const { row } = top
-    occurrences.clear()
+    occurrences.begin(keywords.bytes, keywords.starts[row], keywords.ends[row])
+    runs.clear()
     for (; top && keywords.compare(row, top.rows.keywords, top.row) === 0; top = heap.top) {
-      top.appendTo(occurrences)
+      top.appendTo(runs, occurrences.forms)
       const isPageDone = ++top.row === top.rows.keywords.length
       if (isPageDone) advance(top.row)
       heap.settle(!isPageDone || (await top.nextPage()))
     }
-    if (occurrences.length > 0) sink(keywords.text(row), occurrences.forms, occurrences.sorted(), 0, occurrences.length)
+    occurrences.pairs = runs.sorted()
+    occurrences.to = runs.length
+    if (runs.length > 0) sink(occurrences)
   }
 }
 
@@ -83,51 +87,54 @@ class KeywordCursor {
     return true
   }
 
-  appendTo(occurrences: Occurrences): void {
+  appendTo(runs: Runs, forms: ByteStringsBuilder): void {
     const postings = this.rows.postings(this.row)
-    if (postings.count > occurrences.docs.length) occurrences.docs = grown(occurrences.docs, postings.count)
-    const { docs, length: start } = occurrences
+    if (postings.count > runs.docs.length) runs.docs = grown(runs.docs, postings.count)
+    const { docs, length: start } = runs
+    const { ordinals } = this
+    const numbers = this.formsOf(this.row)
     postings.readDocs(docs)
-    for (let i = 0; i < postings.count; i++) docs[i] = this.ordinals[docs[i]]
-    occurrences.endRun(
-      postings.readOccurrences(docs, this.positionsOf(this.row), this.formsOf(this.row), occurrences, start),
-    )
-    if (this.firstForm[this.firstRow + this.row] < 0) return
-    // A form is numbered when it is first met, so one that only superseded documents had is dropped.
-    const { pairs, length: end } = occurrences
-    const { width } = this.formsOf(this.row)
-    renumbered.fill(-1, 0, 1 << width)
-    for (let form = 0; width === CROWDED_WIDTH && form <= LAST_FORM; form++) this.adoptForm(form, occurrences.forms)
-    for (let at = start + 1; at < end; at += 2) {
+    for (let i = 0; i < postings.count; i++) docs[i] = ordinals[docs[i]]
+    runs.endRun(postings.readOccurrences(docs, this.positionsOf(this.row), numbers, runs, start))
+    if (this.firstForm[this.firstRow + this.row] >= 0) this.renumberForms(runs, start, numbers.width, forms)
+  }
+
+  /** A form is numbered when it is first met, so one that only superseded documents had is dropped. */
+  private renumberForms({ pairs, length }: Runs, start: number, width: number, forms: ByteStringsBuilder): void {
+    for (let form = 0; form < Math.min(1 << width, renumbered.length); form++) {
+      renumbered[form] = width === CROWDED_WIDTH ? this.adoptForm(form, forms) : -1
+    }
+    for (let at = start + 1; at < length; at += 2) {
       const form = pairs[at] >>> POSITION_BITS
-      if (renumbered[form] < 0) renumbered[form] = this.adoptForm(form, occurrences.forms)
+      if (renumbered[form] < 0) renumbered[form] = this.adoptForm(form, forms)
       pairs[at] ^= (form ^ renumbered[form]) << POSITION_BITS
     }
   }
 
-  private adoptForm(number: number, forms: string[]): number {
+  private adoptForm(number: number, forms: ByteStringsBuilder): number {
+    const { bytes, starts, ends } = this.dictionary.forms
     let adopted = 0
     for (let entry = this.firstForm[this.firstRow + this.row]; entry >= 0; entry = this.nextForm[entry]) {
       if (this.dictionary.numbers[entry] !== number) continue
-      const form = this.dictionary.forms.text(entry)
-      const known = forms.indexOf(form)
-      adopted = Math.max(adopted, known >= 0 ? known : forms.push(form) - 1)
+      let known = 0
+      while (known < forms.length && !forms.equals(known, bytes, starts[entry], ends[entry])) known++
+      if (known === forms.length) forms.add(bytes, starts[entry], ends[entry])
+      adopted = Math.max(adopted, known)
     }
     return Math.min(adopted, LAST_FORM)
   }
 }
 
 /** One keyword's slots and positions: an ascending run from each segment. */
-class Occurrences {
+class Runs {
   pairs: Int32Array = new Int32Array(1024)
   docs: Int32Array = new Int32Array(1024)
   length = 0
-  readonly forms: string[] = []
   private spare: Int32Array = new Int32Array(0)
   private readonly runs: { at: number; end: number }[] = []
 
   clear(): void {
-    this.length = this.runs.length = this.forms.length = 0
+    this.length = this.runs.length = 0
   }
 
   endRun(end: number): void {

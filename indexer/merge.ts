@@ -2,6 +2,7 @@
 import { decodeInts } from '../src/bytes/packed.js'
 import { joinSorted } from '../src/bytes/sort.js'
 import { getOrSet } from '../src/collections.js'
+import type { SegmentBuffers } from '../src/segment/buffers.js'
 import type { NoteDraft } from '../src/segment/documents.js'
 import type { SegmentSet } from '../src/segment/segment-set.js'
 import { supersededRows } from '../src/segment/update/superseded.js'
@@ -13,14 +14,17 @@ import type { Advance, MergeTask } from './task.js'
 
 export async function merge(
   task: MergeTask,
-  index: SegmentSet,
-  target: Storage,
-  advance: Advance,
+  {
+    index,
+    target,
+    buffers,
+    advance,
+  }: { index: SegmentSet; target: Storage; buffers: SegmentBuffers; advance: Advance },
 ): Promise<WrittenSegment[]> {
   const { documents, ordinals, places } = await mergeDocuments(index, task.inputs, task.name)
   const carried = await carriedNotes(index, task.inputs)
   if (documents.ids.length === 0 && carried.length === 0) return []
-  const written = await writeSegment(target, {
+  const written = await writeSegment(target, buffers, {
     name: task.name,
     time: task.time,
     boosts: task.manifest.settings.fields.map(({ boost }) => boost),

@@ -1,4 +1,5 @@
 import { TableConfig } from '../src/hudi/config.js'
+import { SegmentBuffers } from '../src/segment/buffers.js'
 import { SegmentSet } from '../src/segment/segment-set.js'
 import { buildSegments } from '../src/segment/update/build.js'
 import type { WrittenSegment } from '../src/segment/writer.js'
@@ -7,7 +8,7 @@ import { openStorage } from '../src/storage/location.js'
 import { merge } from './merge.js'
 import type { Advance, Task } from './task.js'
 
-export async function runTask(task: Task, advance: Advance): Promise<WrittenSegment[]> {
+export async function runTask(task: Task, advance: Advance, buffers = new SegmentBuffers()): Promise<WrittenSegment[]> {
   const [target, source] = [
     openStorage(task.index),
     openStorage(task.kind === 'build' ? task.table.location : task.index),
@@ -15,15 +16,17 @@ export async function runTask(task: Task, advance: Advance): Promise<WrittenSegm
   try {
     const cache = new BlockCache(16 << 20)
     const index = new SegmentSet(target, task.manifest, cache)
-    if (task.kind === 'merge') return await merge(task, index, target, advance)
+    if (task.kind === 'merge') return await merge(task, { index, target, buffers, advance })
     const table = { storage: source, config: await TableConfig.load(source), fields: task.table.fields, cache }
-    return await buildSegments(task, { table, index, target, advance })
+    return await buildSegments(task, { table, index, target, buffers, advance })
   } finally {
     target.release()
     source.release()
   }
 }
 
+const ownBuffers = new SegmentBuffers()
+
 /** What a worker thread runs. `progress` is shared with the thread that reports it. */
 export default ({ task, progress }: { task: Task; progress: Int32Array }): Promise<WrittenSegment[]> =>
-  runTask(task, (count) => Atomics.add(progress, 0, count))
+  runTask(task, (count) => Atomics.add(progress, 0, count), ownBuffers)

@@ -19,6 +19,8 @@ export const MAX_WORKERS = 256
 export const MAX_WORD_LENGTH = 128
 /** Words in one field of one document: positions are packed in 25 bits. */
 export const MAX_FIELD_WORDS = 1 << 25
+/** Distinct keywords in one document. With those of its segment's other documents they are numbered in 23 bits. */
+export const MAX_DOCUMENT_KEYWORDS = 7_000_000
 export const MAX_SEGMENT_DOCUMENTS = 1 << 22
 /** Of a merged segment. The ids of a row of `document_ids` stay well under the 50 MB at which some readers give up. */
 export const MERGE_LIMITS = { fieldEntries: 1 << 25, occurrences: 1 << 27, idBytes: 40 << 20, bytes: 1 << 30 }

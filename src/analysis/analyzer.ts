@@ -7,6 +7,9 @@ export const ANALYZER_VERSION = 1
 /** Leads the keyword of a stop word, which keeps `will` apart from the stem of `willing`. No word begins with it. */
 export const STOP_MARK = '~'
 
+/** The first byte of a stop word's keyword. */
+export const STOP_BYTE = STOP_MARK.charCodeAt(0)
+
 export const isStopKeyword = (keyword: string): boolean => keyword[0] === STOP_MARK
 
 export interface Word {
@@ -30,7 +33,12 @@ const REMEMBERED_WORDS = 50_000
 export class Analyzer {
   private readonly known = new Map<string, Word>()
 
-  private constructor(readonly language: Language) {}
+  /** Set if the language has its own rules for lower case. */
+  readonly locale: string | undefined
+
+  private constructor(readonly language: Language) {
+    this.locale = language.name === 'turkish' ? 'tr' : undefined
+  }
 
   static async load(name: string): Promise<Analyzer> {
     return new Analyzer(await loadLanguage(name))
@@ -77,7 +85,7 @@ export class Analyzer {
   }
 
   private lowerCase(word: string): string {
-    return lowerCase(word, this.language.name === 'turkish' ? 'tr' : undefined)
+    return lowerCase(word, this.locale)
   }
 
   private analyze(given: string, suffix?: string): Word {

@@ -8,6 +8,13 @@ export function bitWidth(max: number): number {
   return width > 25 ? 32 : width
 }
 
+/** The least width that holds `values[from..to)`. */
+export function widthOf(values: Int32Array, from: number, to: number): number {
+  let all = 0
+  for (let i = from; i < to; i++) all |= values[i]
+  return bitWidth(all)
+}
+
 export const maskOf = (width: number): number => (width === 32 ? -1 : (1 << width) - 1)
 
 export const packedBytes = (count: number, width: number): number => Math.ceil((count * width) / 8)
@@ -30,17 +37,14 @@ export const emptyBits = (length: number): Int32Array => new Int32Array((length 
 export function pack(values: Int32Array, from: number, to: number, width: number, sink: ByteSink): void {
   if (width === 0) return
   sink.reserve((to - from) * 4 + 4)
-  const { bytes } = sink
+  const { data } = sink
   let at = sink.length
   let pending = 0
   let bits = 0
   for (let i = from; i < to; i++) {
     // All four bytes are stored each time, which is cheaper than a branch on how many are complete.
     pending |= values[i] << bits
-    bytes[at] = pending
-    bytes[at + 1] = pending >>> 8
-    bytes[at + 2] = pending >>> 16
-    bytes[at + 3] = pending >>> 24
+    data.setInt32(at, pending, true)
     bits += width
     at += bits >>> 3
     pending = bits === 32 ? 0 : pending >>> (bits & 24)
@@ -62,21 +66,37 @@ export function paddedView(bytes: Uint8Array): DataView {
 
 /** A whole array: varint count, u8 width, packed values. */
 export function encodeInts(values: Int32Array, sink = new ByteSink()): ByteSink {
-  let all = 0
-  for (let i = 0; i < values.length; i++) all |= values[i]
+  const width = widthOf(values, 0, values.length)
   sink.varint(values.length)
-  sink.u8(bitWidth(all))
-  pack(values, 0, values.length, bitWidth(all), sink)
+  sink.u8(width)
+  pack(values, 0, values.length, width, sink)
   return sink
 }
 
-export function decodeInts(from: ByteSource | Buffer): Int32Array {
-  const source = from instanceof ByteSource ? from : new ByteSource(from)
-  const count = source.varint()
-  const width = source.u8()
-  const view = paddedView(source.raw(packedBytes(count, width)))
-  const values = new Int32Array(count)
-  const mask = maskOf(width)
-  if (width > 0) for (let i = 0; i < count; i++) values[i] = unpack(view, i * width, mask)
-  return values
+/** What `encodeInts` wrote, read where it lies. */
+export class PackedInts {
+  readonly length: number
+  private readonly width: number
+  private readonly mask: number
+  private readonly view: DataView
+
+  constructor(from: ByteSource | Buffer) {
+    const source = from instanceof ByteSource ? from : new ByteSource(from)
+    this.length = source.varint()
+    this.width = source.u8()
+    this.mask = maskOf(this.width)
+    this.view = paddedView(source.raw(packedBytes(this.length, this.width)))
+  }
+
+  at(i: number): number {
+    return unpack(this.view, i * this.width, this.mask)
+  }
+
+  decode(): Int32Array {
+    const values = new Int32Array(this.length)
+    if (this.width > 0) for (let i = 0; i < values.length; i++) values[i] = this.at(i)
+    return values
+  }
 }
+
+export const decodeInts = (from: ByteSource | Buffer): Int32Array => new PackedInts(from).decode()

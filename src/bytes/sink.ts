@@ -1,8 +1,12 @@
 /** Below this, a loop beats the call into `set`. */
 const SHORT_COPY = 48
 
+/** Like `subarray`, which for a Buffer takes several times as long. */
+export const partOf = (bytes: Uint8Array, from: number, to: number): Uint8Array =>
+  new Uint8Array(bytes.buffer, bytes.byteOffset + from, to - from)
+
 export function copyBytes(source: Uint8Array, from: number, to: number, target: Uint8Array, at: number): void {
-  if (to - from > SHORT_COPY) target.set(new Uint8Array(source.buffer, source.byteOffset + from, to - from), at)
+  if (to - from > SHORT_COPY) target.set(partOf(source, from, to), at)
   else while (from < to) target[at++] = source[from++]
 }
 
@@ -12,6 +16,9 @@ export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer
 
 export const u32At = (bytes: Uint8Array, at: number): number =>
   bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)
+
+export const i32BigEndianAt = (bytes: Uint8Array, at: number): number =>
+  (bytes[at] << 24) | (bytes[at + 1] << 16) | (bytes[at + 2] << 8) | bytes[at + 3]
 
 /** A copy of `values` with room for at least `length`. */
 export function grown(values: Int32Array, length: number): Int32Array {
@@ -24,17 +31,21 @@ export function grown(values: Int32Array, length: number): Int32Array {
 export class ByteSink {
   bytes: Buffer
   length = 0
+  private dataView: DataView | undefined
 
   constructor(capacity = 256) {
     this.bytes = Buffer.allocUnsafe(capacity)
   }
 
+  /** Over `bytes`, for loops that move four at a time. */
+  get data(): DataView {
+    this.dataView ??= viewOf(this.bytes)
+    return this.dataView
+  }
+
   /** Makes room for `count` more bytes, which may replace `bytes`. */
   reserve(count: number): void {
-    if (this.length + count <= this.bytes.length) return
-    const larger = Buffer.allocUnsafe(Math.max(this.length + count, this.bytes.length * 2))
-    this.bytes.copy(larger, 0, 0, this.length)
-    this.bytes = larger
+    if (this.length + count > this.bytes.length) this.grow(count)
   }
 
   /** Adds `count` bytes for the caller to fill, and returns where they start. */
@@ -126,5 +137,12 @@ export class ByteSink {
   /** What has been written; valid until the next write. */
   view(): Buffer {
     return this.bytes.subarray(0, this.length)
+  }
+
+  private grow(count: number): void {
+    const larger = Buffer.allocUnsafe(Math.max(this.length + count, this.bytes.length * 2))
+    this.bytes.copy(larger, 0, 0, this.length)
+    this.bytes = larger
+    this.dataView = undefined
   }
 }

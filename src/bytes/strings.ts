@@ -121,7 +121,8 @@ export class ByteStringsBuilder {
   /** Write a string here and call `end`, or use one of the `add` methods. */
   readonly sink = new ByteSink()
   length = 0
-  private offsets: Int32Array = new Int32Array(16)
+  /** String `i` is the bytes `offsets[i]..offsets[i + 1]` of the sink. */
+  offsets: Int32Array = new Int32Array(16)
 
   end(): void {
     if (++this.length === this.offsets.length) this.offsets = grown(this.offsets, 0)
@@ -140,6 +141,11 @@ export class ByteStringsBuilder {
   addText(value: string): void {
     this.sink.text(value)
     this.end()
+  }
+
+  /** Whether string `i` is `bytes[from..to)`. */
+  equals(i: number, bytes: Uint8Array, from: number, to: number): boolean {
+    return compareBytes(this.sink.bytes, this.offsets[i], this.offsets[i + 1], bytes, from, to) === 0
   }
 
   /** Starts again in the same memory, which what was built must no longer use. */

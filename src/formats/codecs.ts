@@ -1,7 +1,7 @@
 import { promisify } from 'node:util'
 import { constants, gunzip, gunzipSync, gzipSync } from 'node:zlib'
 import { snappyCompressor, snappyUncompressor } from 'hysnappy'
-import { asBuffer, ByteSink } from '../bytes/sink.js'
+import { asBuffer, type ByteSink } from '../bytes/sink.js'
 import { ByteSource } from '../bytes/source.js'
 import { LakesearchError } from '../errors.js'
 
@@ -32,9 +32,9 @@ export const SNAPPY: Compressor = {
   },
 }
 
-/** Valid Snappy that holds the bytes as they are: for pages that cannot shrink, in a column that has some that can. */
-export function snappyStored(bytes: Uint8Array): Uint8Array {
-  const sink = new ByteSink(bytes.length + 16)
+/** Valid Snappy that holds the bytes as they are, in `sink`: for pages that cannot shrink, in a column that has some that can. */
+export function snappyStored(bytes: Uint8Array, sink: ByteSink): Uint8Array {
+  sink.length = 0
   sink.varint(bytes.length)
   sink.u8(LONG_LITERAL)
   sink.u32(bytes.length - 1)

@@ -5,6 +5,7 @@ import { hasCode, LakesearchError } from '../errors.js'
 import { SliceReader } from '../hudi/read/slice-reader.js'
 import type { Snapshot } from '../hudi/read/snapshot.js'
 import { MAX_CATCH_UP_WORDS, MAX_COMPARED_ROWS } from '../limits.js'
+import { SegmentBuffers } from '../segment/buffers.js'
 import { liveDocuments } from '../segment/layout.js'
 import { checkColumns } from '../segment/manifest.js'
 import { Segment } from '../segment/reader.js'
@@ -45,9 +46,9 @@ export async function overlay(base: SegmentSet, source: Snapshot, maxChanges: nu
       notes,
       omitsSuperseded: true,
     }
-    const written = (await buildSegments(order, { table: source, index: base, target, advance })).map(
-      ({ info }) => info,
-    )
+    const written = (
+      await buildSegments(order, { table: source, index: base, target, buffers: new SegmentBuffers(), advance })
+    ).map(({ info }) => info)
     const segments = [...(await countDeletions(base, notes)), ...written]
     const opened = [...base.segments.values(), ...written.map((info) => new Segment(target, info, source.cache))]
     return new SegmentSet(target, { ...manifest, checkpoint, segments }, source.cache, opened)

@@ -1,17 +1,17 @@
 import type { Analyzer } from '../analysis/analyzer.js'
 import { grown } from '../bytes/sink.js'
 import { sortStrings } from '../bytes/sort.js'
-import { ByteStrings, ByteStringsBuilder, compareText } from '../bytes/strings.js'
+import { type ByteStrings, ByteStringsBuilder, compareText } from '../bytes/strings.js'
 import { getOrSet } from '../collections.js'
 import { LakesearchError } from '../errors.js'
-import { MAX_FIELD_WORDS } from '../limits.js'
+import { MAX_DOCUMENT_KEYWORDS, MAX_FIELD_WORDS } from '../limits.js'
+import type { SegmentBuffers } from './buffers.js'
 import type { Documents, Partitions } from './documents.js'
 import { FIELD_BITS, LIST_GAP } from './layout.js'
+import { type KeywordSink, Occurrences } from './occurrences.js'
 import { GAP, TokenTable } from './token-table.js'
+import { formNumberOf, KEYWORD_SHIFT } from './vocabulary.js'
 import { POSITION_BITS } from './word-forms.js'
-
-/** Takes a keyword's forms and occurrences: `pairs[from..to)` holds a slot and a position for each, in ascending order. */
-export type KeywordSink = (keyword: string, forms: string[], pairs: Int32Array, from: number, to: number) => void
 
 /** Gathers documents in any order, and gives them back as a segment's documents and postings. */
 export class Inverter {
@@ -25,13 +25,16 @@ export class Inverter {
   private ends: Int32Array = new Int32Array(1024)
   private lengths: Int32Array = new Int32Array(1024)
   private fieldsAdded = 0
+  /** Of the documents before the last. */
+  private earlierKeywords = 0
 
   constructor(
     analyzer: Analyzer,
     private readonly fieldCount: number,
-    expectedTokens = 1024,
+    private readonly buffers: SegmentBuffers,
+    expectedTokens: number,
   ) {
-    this.table = new TokenTable(analyzer, expectedTokens)
+    this.table = new TokenTable(analyzer, buffers.ints('tokens', expectedTokens))
   }
 
   /** Documents so far, and so the origin of the next. */
@@ -44,7 +47,7 @@ export class Inverter {
   }
 
   get keywordCount(): number {
-    return this.table.keywords.length
+    return this.table.vocabulary.keywords.length
   }
 
   get idBytes(): number {
@@ -54,6 +57,7 @@ export class Inverter {
   /** Starts a document. Call `addField` next, once for each field. */
   addDocument(partition: string, ids: ByteStrings, index: number, time: string): void {
     const origin = this.length
+    this.earlierKeywords = this.keywordCount
     const ranges = getOrSet(this.partitions, partition, () => [])
     if (ranges[ranges.length - 1] === origin) ranges[ranges.length - 1]++
     else ranges.push(origin, origin + 1)
@@ -103,20 +107,20 @@ export class Inverter {
   /** Hands over each keyword in the order of their bytes. `origins` are those of `documents`. */
   invert(origins: Int32Array, sink: KeywordSink): void {
     const { table } = this
-    const order = sortStrings(ByteStrings.of(table.keywords))
-    const next = countTokens(table)
-    let at = 0
-    for (const keyword of order) {
-      const count = next[keyword]
-      next[keyword] = at
-      at += count * 2
-    }
-    const pairs = new Int32Array(at)
-    scatter(table, this.ends, origins, this.fieldCount, next, pairs)
-    let from = 0
-    for (const keyword of order) {
-      sink(table.keywords[keyword], table.formsOf(keyword), pairs, from, next[keyword])
-      from = next[keyword]
+    const { vocabulary } = table
+    const keywords = vocabulary.keywords.strings.build()
+    const order = sortStrings(keywords)
+    const next = countTokens(table.tokens, table.length, keywords.length)
+    const occurrences = new Occurrences()
+    occurrences.pairs = this.buffers.ints('pairs', startsFromCounts(next, order))
+    scatter(table.tokens, this.ends, origins, this.fieldCount, next, occurrences.pairs)
+    for (let i = 0; i < order.length; i++) {
+      const keyword = order[i]
+      occurrences.begin(keywords.bytes, keywords.starts[keyword], keywords.ends[keyword])
+      vocabulary.copyForms(keyword, occurrences.forms)
+      occurrences.from = occurrences.to
+      occurrences.to = next[keyword]
+      sink(occurrences)
     }
   }
 
@@ -125,24 +129,38 @@ export class Inverter {
     if (at === this.ends.length) [this.ends, this.lengths] = [grown(this.ends, 0), grown(this.lengths, 0)]
     this.lengths[at] = length
     this.ends[at] = this.table.length
-    if (this.ends[at] - (at > 0 ? this.ends[at - 1] : 0) + gaps * LIST_GAP < MAX_FIELD_WORDS) return
+    if (this.ends[at] - (at > 0 ? this.ends[at - 1] : 0) + gaps * LIST_GAP >= MAX_FIELD_WORDS)
+      this.refuse(`${MAX_FIELD_WORDS} words in one field, where each item of a list counts for ${LIST_GAP} more`)
+    if (this.keywordCount - this.earlierKeywords > MAX_DOCUMENT_KEYWORDS)
+      this.refuse(`${MAX_DOCUMENT_KEYWORDS} distinct words`)
+  }
+
+  private refuse(limit: string): never {
     const id = this.ids.build().text(this.length - 1)
-    throw new LakesearchError(
-      'bad_input',
-      `The document "${id}" has over ${MAX_FIELD_WORDS} words in one field, where each item of a list counts for ${LIST_GAP} more. Split it.`,
-    )
+    throw new LakesearchError('bad_input', `The document "${id}" has over ${limit}. Split it.`)
   }
 }
 
-function countTokens({ tokens, length, keywordOf, keywords }: TokenTable): Int32Array {
-  const counts = new Int32Array(keywords.length)
-  for (let i = 0; i < length; i++) if (tokens[i] !== GAP) counts[keywordOf[tokens[i] >>> 1]]++
+function countTokens(tokens: Int32Array, length: number, keywords: number): Int32Array {
+  const counts = new Int32Array(keywords)
+  for (let i = 0; i < length; i++) if (tokens[i] !== GAP) counts[tokens[i] >>> KEYWORD_SHIFT]++
   return counts
+}
+
+/** Replaces each keyword's count by where its pairs start, and returns where the last end. */
+function startsFromCounts(counts: Int32Array, order: Int32Array): number {
+  let at = 0
+  for (let i = 0; i < order.length; i++) {
+    const count = counts[order[i]]
+    counts[order[i]] = at
+    at += count * 2
+  }
+  return at
 }
 
 /** The second half of a counting sort. Documents are visited by ordinal, so each keyword's occurrences come out in order. */
 function scatter(
-  { tokens, keywordOf, numberOf }: TokenTable,
+  tokens: Int32Array,
   ends: Int32Array,
   origins: Int32Array,
   fields: number,
@@ -155,15 +173,15 @@ function scatter(
       const end = ends[index]
       const slot = (doc << FIELD_BITS) | field
       for (let i = index === 0 ? 0 : ends[index - 1], position = 0; i < end; i++) {
-        if (tokens[i] === GAP) {
+        const token = tokens[i]
+        if (token === GAP) {
           position += LIST_GAP
           continue
         }
-        const form = tokens[i] >>> 1
-        const at = next[keywordOf[form]]
-        next[keywordOf[form]] = at + 2
+        const at = next[token >>> KEYWORD_SHIFT]
+        next[token >>> KEYWORD_SHIFT] = at + 2
         pairs[at] = slot
-        pairs[at + 1] = position++ | (numberOf[form] << POSITION_BITS)
+        pairs[at + 1] = position++ | (formNumberOf(token) << POSITION_BITS)
       }
     }
   }

@@ -1,4 +1,4 @@
-import { isStopKeyword } from '../analysis/analyzer.js'
+import { STOP_BYTE } from '../analysis/analyzer.js'
 import { keywordHash } from '../analysis/keyword-hash.js'
 import { encodeInts } from '../bytes/packed.js'
 import { asBuffer, ByteSink } from '../bytes/sink.js'
@@ -8,13 +8,14 @@ import type { ChunkWriter } from '../formats/parquet/chunk-writer.js'
 import { constantChunk, LeafWriter } from '../formats/parquet/column-writer.js'
 import type { Column, Leaf } from '../formats/parquet/schema.js'
 import { COMMIT_SEQNO, RECORD_KEY } from '../hudi/meta-fields.js'
+import type { SpoolSet } from '../storage/spool.js'
 import type { Documents } from './documents.js'
 import type { EncodedIds } from './ids.js'
-import type { KeywordSink } from './inverter.js'
 import { PAGED_COLUMNS } from './layout.js'
 import { ListColumns } from './list-columns.js'
+import type { KeywordSink } from './occurrences.js'
 import { PostingsEncoder } from './postings-encoder.js'
-import { LAST_FORM, WordFormsBuilder } from './word-forms.js'
+import { WordFormsBuilder } from './word-forms.js'
 
 /** A lookup reads a page of each paged column, so they are small, and a long list has its own. */
 const PAGE_ROWS = 128
@@ -50,17 +51,19 @@ export class KeywordRows {
 
   constructor(
     private readonly columns: Column[],
+    spools: SpoolSet,
     documents: Documents,
     ids: EncodedIds,
     boosts: number[],
     private readonly seqnoPrefix: Buffer,
   ) {
+    const stored = new ByteSink()
     const cells: Compressor = {
       name: 'SNAPPY',
-      compress: (bytes) => (this.pageRows >= COMPRESSIBLE_ROWS ? SNAPPY.compress(bytes) : snappyStored(bytes)),
+      compress: (bytes) => (this.pageRows >= COMPRESSIBLE_ROWS ? SNAPPY.compress(bytes) : snappyStored(bytes, stored)),
     }
     const writer = (name: string, compressor: Compressor, pageBytes: number, statistics = false) =>
-      new LeafWriter(this.leaf(name), { compressor, pageBytes, statistics })
+      new LeafWriter(this.leaf(name), { compressor, pageBytes, statistics, spools })
     this.keyword = writer('keyword', SNAPPY, Infinity, true)
     this.frequencies = writer('frequencies', cells, Infinity)
     this.positions = writer('positions', cells, Infinity)
@@ -72,6 +75,7 @@ export class KeywordRows {
     this.encoder = new PostingsEncoder(documents.lengths, boosts)
     this.lists = new ListColumns(
       { ids: this.leaf('document_ids'), partitions: this.leaf('document_partitions') },
+      spools,
       documents,
       ids,
     )
@@ -82,15 +86,12 @@ export class KeywordRows {
   }
 
   /** Keywords come in the order of their bytes. */
-  readonly add: KeywordSink = (keyword, forms, pairs, from, to) => {
+  readonly add: KeywordSink = ({ keyword, forms, pairs, from, to }) => {
     const { encoder, frequencies, seqno, hashes } = this
-    const isStopWord = isStopKeyword(keyword)
+    const isStopWord = keyword.bytes[0] === STOP_BYTE
     encoder.encode(pairs, from, to, forms.length)
     const { count } = encoder
-    for (let i = 0; i < forms.length; i++) {
-      const number = Math.min(i, LAST_FORM)
-      this.wordForms.add(forms[i], hashes.length, number, encoder.formCounts[number])
-    }
+    this.wordForms.add(forms, hashes.length, encoder.formCounts)
     if (this.pageRows === PAGE_ROWS || this.pagePostings + count > PAGE_POSTINGS || isStopWord !== this.isStopPage)
       this.endPage()
     this.isStopPage = isStopWord
@@ -98,12 +99,10 @@ export class KeywordRows {
     this.pagePostings += count
     this.occurrences += (to - from) >>> 1
 
-    let at = this.keyword.values.skip(4)
-    this.lastKeywordAt = at + 4
-    this.keyword.values.text(keyword)
-    this.keyword.endBytes(at)
+    this.lastKeywordAt = this.keyword.values.length + 4
+    this.keyword.writeBytes(keyword.bytes, 0, keyword.length)
     this.lists.add(encoder.docs, isStopWord ? 0 : count)
-    at = frequencies.values.skip(4)
+    let at = frequencies.values.skip(4)
     encoder.writeFrequencies(frequencies.values, isStopWord)
     frequencies.endBytes(at)
     this.positions.writeBytes(encoder.positions.bytes, 0, encoder.positions.length)
@@ -117,7 +116,7 @@ export class KeywordRows {
     seqno.values.decimal(hashes.length)
     seqno.endBytes(at)
     at = hashes.sink.length
-    hashes.addText(keywordHash(keyword))
+    hashes.addText(keywordHash(keyword.view()))
     this.hash.writeBytes(hashes.sink.bytes, at, hashes.sink.length)
   }
 

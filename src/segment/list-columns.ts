@@ -5,6 +5,7 @@ import { ByteSink, grown } from '../bytes/sink.js'
 import { SNAPPY, snappyStored } from '../formats/codecs.js'
 import { ChunkWriter, writeHybrid, writeRun } from '../formats/parquet/chunk-writer.js'
 import type { Leaf } from '../formats/parquet/schema.js'
+import type { SpoolSet } from '../storage/spool.js'
 import type { Documents } from './documents.js'
 import type { EncodedIds } from './ids.js'
 import { idWidthFor } from './layout.js'
@@ -20,13 +21,19 @@ export class ListColumns {
   /** Rows whose first entry is not yet in `repetitions`. */
   private started = 0
   private readonly body = new ByteSink()
+  private readonly stored = new ByteSink()
   private readonly idWidth: number
   /** Each document's index among the partitions; undefined if the table has none. */
   private readonly partitionOf: Int32Array | undefined
   private readonly partitionWidth: number
 
-  constructor(leaves: { ids: Leaf; partitions: Leaf }, { ids, partitions }: Documents, encoded: EncodedIds) {
-    this.ids = new ChunkWriter(leaves.ids, SNAPPY)
+  constructor(
+    leaves: { ids: Leaf; partitions: Leaf },
+    spools: SpoolSet,
+    { ids, partitions }: Documents,
+    encoded: EncodedIds,
+  ) {
+    this.ids = new ChunkWriter(leaves.ids, SNAPPY, spools.empty(leaves.ids.index))
     this.partitions = new ChunkWriter(leaves.partitions, SNAPPY)
     this.ids.addDictionary(encoded.page, encoded.plainBytes, ids.length)
     this.idWidth = idWidthFor(ids.length)
@@ -67,7 +74,7 @@ export class ListColumns {
       pack(this.docs, 0, postings, idWidth, body)
       while (body.length < end) body.u8(0)
     }
-    this.ids.addPage(body.view(), postings || rows, rows, 'RLE_DICTIONARY', snappyStored(body.view()))
+    this.ids.addPage(body.view(), postings || rows, rows, 'RLE_DICTIONARY', snappyStored(body.view(), this.stored))
     if (partitionOf) {
       body.length = levelBytes
       body.u8(this.partitionWidth)

@@ -6,8 +6,8 @@
 // `positions`: each block's positions, packed and ending on a whole byte. They go posting by posting and field by field, each
 //   as its distance from the one before in that field.
 // `word_forms`: empty if the keyword has one form; else u8 width, and the packed number of each occurrence's form, in that same order.
-import { bitWidth, pack } from '../bytes/packed.js'
-import { ByteSink, grown } from '../bytes/sink.js'
+import { bitWidth, pack, widthOf } from '../bytes/packed.js'
+import { ByteSink } from '../bytes/sink.js'
 import { fieldWeight, impact, meanLength } from './bm25.js'
 import { BLOCK, bitmapBytes, FIELD_BITS, FIELD_MASK, frequencyBias, idWidthFor, isBitmap } from './layout.js'
 import { CROWDED_WIDTH, LAST_FORM, POSITION_BITS } from './word-forms.js'
@@ -29,6 +29,8 @@ export class PostingsEncoder {
   private readonly weights: Float32Array
   private readonly frequencies: Int32Array
   private deltas: Int32Array = new Int32Array(1024)
+  /** An entry is a field of a posting that has the keyword. For each, its first occurrence. */
+  private starts: Int32Array = new Int32Array(1024)
   private readonly fields: number
   private readonly documents: number
 
@@ -48,10 +50,15 @@ export class PostingsEncoder {
   /** `pairs[from..to)` are slots and positions, in ascending order. */
   encode(pairs: Int32Array, from: number, to: number, formCount: number): void {
     const occurrences = (to - from) >>> 1
-    if (occurrences > this.docs.length)
-      [this.docs, this.deltas] = [grown(this.docs, occurrences), grown(this.deltas, occurrences)]
+    if (occurrences >= this.starts.length) {
+      const length = Math.max(occurrences + 1, this.starts.length * 2)
+      this.docs = new Int32Array(length)
+      this.deltas = new Int32Array(length)
+      this.starts = new Int32Array(length)
+    }
     this.count = this.blocks.length = this.positions.length = this.forms.length = 0
-    for (let at = from; at < to; ) at = this.encodeBlock(pairs, at, to)
+    const entries = this.findEntries(pairs, from, occurrences)
+    for (let entry = 0; entry < entries; ) entry = this.encodeBlock(pairs, from, entry, entries)
     this.formCounts[0] = this.count
     if (formCount > 1) this.encodeForms(pairs, from, to, formCount - 1)
   }
@@ -70,8 +77,10 @@ export class PostingsEncoder {
 
   private encodeForms(pairs: Int32Array, from: number, to: number, last: number): void {
     const { deltas: numbers, formCounts, lastDocs } = this
-    formCounts.fill(0, 0, last + 1)
-    lastDocs.fill(-1, 0, last + 1)
+    for (let form = 0; form <= Math.min(last, LAST_FORM); form++) {
+      formCounts[form] = 0
+      lastDocs[form] = -1
+    }
     for (let at = from, i = 0; at < to; at += 2) {
       const doc = pairs[at] >>> FIELD_BITS
       const form = pairs[at + 1] >>> POSITION_BITS
@@ -85,48 +94,60 @@ export class PostingsEncoder {
     pack(numbers, 0, (to - from) >>> 1, width, this.forms)
   }
 
-  private encodeBlock(pairs: Int32Array, at: number, to: number): number {
-    const { docs, deltas, frequencies, weights, fields, blocks, positions, count } = this
+  /** Fills `deltas` and `starts`, and returns the number of entries. It has no branch on the data, which would be mispredicted. */
+  private findEntries(pairs: Int32Array, from: number, occurrences: number): number {
+    const { deltas, starts } = this
+    let entries = 0
+    for (let i = 0, lastSlot = -1, last = 0; i < occurrences; i++) {
+      const slot = pairs[from + i * 2]
+      const position = pairs[from + i * 2 + 1] & POSITION_MASK
+      const isNew = Number(slot !== lastSlot)
+      starts[entries] = i
+      entries += isNew
+      deltas[i] = position - (last & (isNew - 1))
+      lastSlot = slot
+      last = position
+    }
+    starts[entries] = occurrences
+    return entries
+  }
+
+  /** Takes entries from `first` on, and returns the first that it leaves. */
+  private encodeBlock(pairs: Int32Array, from: number, first: number, entries: number): number {
+    const { docs, deltas, starts, frequencies, weights, fields, blocks, positions, count } = this
     const bias = frequencyBias(fields)
     if (fields > 1) frequencies.fill(0)
     let postings = 0
-    let written = 0
-    let deltaBits = 0
     let best = 0
-    for (; postings < BLOCK && at < to; postings++) {
-      const doc = pairs[at] >>> FIELD_BITS
-      let weighted = 0
-      do {
-        const slot = pairs[at]
-        const first = written
-        let previous = 0
-        do {
-          const delta = (pairs[at + 1] & POSITION_MASK) - previous
-          previous += delta
-          deltas[written++] = delta
-          deltaBits |= delta
-          at += 2
-        } while (at < to && pairs[at] === slot)
-        const field = slot & FIELD_MASK
-        frequencies[field * BLOCK + postings] = written - first - bias
-        weighted += (written - first) * weights[doc * fields + field]
-      } while (fields > 1 && at < to && pairs[at] >>> FIELD_BITS === doc)
-      docs[count + postings] = doc
-      best = Math.max(best, weighted)
+    let entry = first
+    for (let lastDoc = -1, weighted = 0; entry < entries; entry++) {
+      const slot = pairs[from + starts[entry] * 2]
+      const doc = slot >>> FIELD_BITS
+      const field = slot & FIELD_MASK
+      if (doc !== lastDoc) {
+        if (postings === BLOCK) break
+        docs[count + postings++] = doc
+        lastDoc = doc
+        weighted = 0
+      }
+      const frequency = starts[entry + 1] - starts[entry]
+      frequencies[field * BLOCK + postings - 1] = frequency - bias
+      weighted += frequency * weights[doc * fields + field]
+      if (weighted > best) best = weighted
     }
     this.count += postings
 
     const positionsBefore = positions.length
-    pack(deltas, 0, written, bitWidth(deltaBits), positions)
+    const width = widthOf(deltas, starts[first], starts[entry])
+    pack(deltas, starts[first], starts[entry], width, positions)
     blocks.u8(Math.ceil(impact(best) * 255))
-    blocks.u8(bitWidth(deltaBits))
+    blocks.u8(width)
     blocks.varint(positions.length - positionsBefore)
     for (let start = 0; start < frequencies.length; start += BLOCK) {
-      let bits = 0
-      for (let i = start; i < start + postings; i++) bits |= frequencies[i]
-      blocks.u8(bitWidth(bits))
-      pack(frequencies, start, start + postings, bitWidth(bits), blocks)
+      const frequencyWidth = widthOf(frequencies, start, start + postings)
+      blocks.u8(frequencyWidth)
+      pack(frequencies, start, start + postings, frequencyWidth, blocks)
     }
-    return at
+    return entry
   }
 }

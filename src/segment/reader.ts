@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib'
-import { STOP_MARK } from '../analysis/analyzer.js'
+import { STOP_BYTE } from '../analysis/analyzer.js'
 import { decodeInts, paddedView } from '../bytes/packed.js'
 import { u32At } from '../bytes/sink.js'
 import { floorIndex } from '../bytes/sort.js'
@@ -9,7 +9,7 @@ import { lazy } from '../collections.js'
 import { damaged } from '../errors.js'
 import { unsnappy } from '../formats/codecs.js'
 import { HFileReader } from '../formats/hfile/reader.js'
-import { readPageHeader, storedBody } from '../formats/parquet/page.js'
+import { readPageHeader, storedBody } from '../formats/parquet/page-header.js'
 import { METADATA_ROOT, RECORD_INDEX } from '../hudi/metadata/payload.js'
 import { positionIn } from '../hudi/metadata/record-index.js'
 import type { BlockCache } from '../storage/cache.js'
@@ -28,8 +28,6 @@ import {
 } from './layout.js'
 import { type FormNumbers, type Packed, Postings } from './postings.js'
 import { decodeWordForms } from './word-forms.js'
-
-const STOP_BYTE = STOP_MARK.charCodeAt(0)
 
 /** A keyword's place in its segment: its page, and its row within that page. */
 export interface RowAddress {

@@ -2,7 +2,7 @@
 // Each occurrence of a keyword says which of the keyword's forms it was, and one section lists every form in order.
 import type { Word } from '../analysis/analyzer.js'
 import { decodeInts, encodeInts } from '../bytes/packed.js'
-import { ByteSink } from '../bytes/sink.js'
+import { ByteSink, grown } from '../bytes/sink.js'
 import { sortStrings } from '../bytes/sort.js'
 import { ByteSource } from '../bytes/source.js'
 import { ByteStrings, ByteStringsBuilder } from '../bytes/strings.js'
@@ -29,26 +29,35 @@ export interface WordForms {
   counts: Int32Array
 }
 
+const FACTS = 3
+
 export class WordFormsBuilder {
   private readonly forms = new ByteStringsBuilder()
-  private readonly facts: number[] = []
+  /** For each form: its keyword's row, its number there, and how many documents have it. */
+  private facts: Int32Array = new Int32Array(1024)
 
-  add(form: string, row: number, number: number, count: number): void {
-    this.forms.addText(form)
-    this.facts.push(row, number, count)
+  /** The forms of one keyword. `counts` are by their numbers. */
+  add({ sink, offsets, length }: ByteStringsBuilder, row: number, counts: Int32Array): void {
+    for (let i = 0; i < length; i++) {
+      const at = this.forms.length * FACTS
+      if (at + FACTS > this.facts.length) this.facts = grown(this.facts, 0)
+      this.facts[at] = row
+      this.facts[at + 1] = Math.min(i, LAST_FORM)
+      this.facts[at + 2] = counts[Math.min(i, LAST_FORM)]
+      this.forms.add(sink.bytes, offsets[i], offsets[i + 1])
+    }
   }
 
   /** The three arrays, then the Snappy block of the forms, each behind its u32 length. */
   encode(): Buffer {
     const forms = this.forms.build()
     const order = sortStrings(forms)
-    const [sink, text] = [new ByteSink(), new ByteSink()]
-    for (let fact = 0; fact < 3; fact++)
-      encodeInts(
-        order.map((i) => this.facts[i * 3 + fact]),
-        sink,
-      )
-    for (const i of order) text.sizedBytes(forms.bytes, forms.starts[i], forms.ends[i])
+    const [sink, text, values] = [new ByteSink(), new ByteSink(), new Int32Array(order.length)]
+    for (let fact = 0; fact < FACTS; fact++) {
+      for (let i = 0; i < order.length; i++) values[i] = this.facts[order[i] * FACTS + fact]
+      encodeInts(values, sink)
+    }
+    for (let i = 0; i < order.length; i++) text.sizedBytes(forms.bytes, forms.starts[order[i]], forms.ends[order[i]])
     sink.raw(SNAPPY.compress(text.view()))
     return sink.view()
   }

@@ -20,13 +20,14 @@ import { epochMsOf } from '../hudi/timeline/instant.js'
 import { fileStat, type WriteStat } from '../hudi/timeline/records.js'
 import { createDataFile } from '../hudi/write/markers.js'
 import { baseName, type Storage, writeTo } from '../storage/storage.js'
+import type { SegmentBuffers } from './buffers.js'
 import { type DocValues, encodeDocValues } from './doc-values.js'
 import { type Documents, encodeOrigins, encodeVersions, type NoteDraft } from './documents.js'
 import { encodeIds } from './ids.js'
-import type { KeywordSink } from './inverter.js'
 import { KeywordRows } from './keyword-rows.js'
 import { INDEX_FIELDS, type Note, partitionOf, type Section, type SegmentInfo } from './layout.js'
 import { FORMAT_VERSION } from './manifest.js'
+import type { KeywordSink } from './occurrences.js'
 
 const FOOTER_KEY = 'lakesearch.segment'
 const NO_BYTES = Buffer.alloc(0)
@@ -53,7 +54,11 @@ export interface WrittenSegment {
   recordIndexStat: WriteStat
 }
 
-export async function writeSegment(storage: Storage, draft: SegmentDraft): Promise<WrittenSegment> {
+export async function writeSegment(
+  storage: Storage,
+  { spools }: SegmentBuffers,
+  draft: SegmentDraft,
+): Promise<WrittenSegment> {
   const { name, time, documents } = draft
   const group = { partition: partitionOf(name), fileId: newFileId() }
   const fileName = baseFileName(group.fileId, time)
@@ -64,7 +69,7 @@ export async function writeSegment(storage: Storage, draft: SegmentDraft): Promi
       ...INDEX_FIELDS,
     ])
     const ids = encodeIds(documents.ids)
-    const rows = new KeywordRows(parquet.columns, documents, ids, draft.boosts, Buffer.from(`${time}_0_`))
+    const rows = new KeywordRows(parquet.columns, spools, documents, ids, draft.boosts, Buffer.from(`${time}_0_`))
     await draft.keywords(rows.add)
     const keywords = rows.length
 
@@ -178,7 +183,9 @@ function writeRecordIndex(
   const location = new LocationEncoder(group.partition, group.fileId, epochMsOf(time, true))
   const payload = new ByteSink()
   let previous = -1
-  for (const row of sortStrings(hashes)) {
+  const order = sortStrings(hashes)
+  for (let i = 0; i < order.length; i++) {
+    const row = order[i]
     if (previous >= 0 && hashes.compare(previous, hashes, row) === 0) continue
     payload.length = 0
     location.write(payload, row)

@@ -81,3 +81,17 @@ export class Spool {
     this.tail.length = 0
   }
 }
+
+/** Spools for the columns of one file after another. New ones for each would pile up until the garbage collector came. */
+export class SpoolSet {
+  private readonly spools: Spool[] = []
+
+  constructor(private readonly memoryBytes: number) {}
+
+  /** Whatever last had this number must be done with it. */
+  empty(number: number): Spool {
+    this.spools[number] ??= new Spool(this.memoryBytes)
+    this.spools[number].clear()
+    return this.spools[number]
+  }
+}

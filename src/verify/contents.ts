@@ -2,7 +2,7 @@
 import { damaged } from '../errors.js'
 import { avroType } from '../formats/avro/binary.js'
 import { HFileReader } from '../formats/hfile/reader.js'
-import { readPageHeader, storedBody } from '../formats/parquet/page.js'
+import { readPageHeader, storedBody } from '../formats/parquet/page-header.js'
 import { ParquetFile } from '../formats/parquet/reader.js'
 import { BLOCK, HEADER, type LogBlock, readLogFile } from '../hudi/log/blocks.js'
 import { readAvroBlock, readDeleteBlock } from '../hudi/log/records.js'

@@ -30,6 +30,7 @@ const WORDING = {
   MAX_WORKERS: 'Workers | {} |',
   MAX_WORD_LENGTH: 'A word | {} characters',
   MAX_FIELD_WORDS: 'of one document | {}.',
+  MAX_DOCUMENT_KEYWORDS: 'Distinct words in one document | {} |',
   MAX_SEGMENT_DOCUMENTS: 'more than {} documents,',
   'MERGE_LIMITS.fieldEntries': ' {} documents times fields',
   'MERGE_LIMITS.occurrences': 'fields, {} words',

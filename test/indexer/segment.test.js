@@ -8,12 +8,13 @@ import { expect, onTestFinished, test } from 'vitest'
 import { Analyzer } from '../../src/analysis/analyzer.js'
 import { openIndex } from '../../src/index.js'
 import { TokenTable } from '../../src/segment/token-table.js'
+import { KEYWORD_SHIFT } from '../../src/segment/vocabulary.js'
 import { filesUnder, writeFile } from '../support/files.js'
 import { FOUR, lake, texts } from '../support/lake.js'
 import { readTable } from '../support/rows.js'
 
 const PIECES = [
-  ..."ab C#+'’ -_.1é\u0301ß北大ก\u0e34😀\u00ad\n™",
+  ..."abiI C#+'’ -_.1é\u0301ß北大ก\u0e34😀\u00ad\n™",
   "n't",
   "'s",
   'the ',
@@ -23,25 +24,29 @@ const PIECES = [
   'x'.repeat(70),
 ]
 
-test.each(['english', 'none'])('the byte tokenizer gives the keywords of the analyzer (%s)', async (language) => {
-  const analyzer = await Analyzer.load(language)
-  const table = new TokenTable(analyzer, 0)
-  const text = fc.oneof(
-    fc.array(fc.constantFrom(...PIECES), { maxLength: 30 }).map((parts) => parts.join('')),
-    fc.string({ unit: 'binary', maxLength: 40 }),
-    fc.string({ maxLength: 60 }),
-  )
-  const property = fc.property(text, (given) => {
-    const [bytes, from] = [Buffer.from(`x${given}y`), table.length]
-    const counted = table.add(bytes, 1, bytes.length - 1)
-    const keywords = analyzer.keywords(given)
-    expect(
-      Array.from(table.tokens.subarray(from, table.length), (token) => table.keywords[table.keywordOf[token >>> 1]]),
-    ).toEqual(keywords)
-    expect(counted).toBe(keywords.filter((keyword) => keyword[0] !== '~').length)
-  })
-  fc.assert(property, { seed: 1, numRuns: 5000 })
-})
+test.each(['english', 'turkish', 'none'])(
+  'the byte tokenizer gives the keywords of the analyzer (%s)',
+  async (language) => {
+    const analyzer = await Analyzer.load(language)
+    const table = new TokenTable(analyzer, new Int32Array(0))
+    const text = fc.oneof(
+      fc.array(fc.constantFrom(...PIECES), { maxLength: 30 }).map((parts) => parts.join('')),
+      fc.string({ unit: 'binary', maxLength: 40 }),
+      fc.string({ maxLength: 60 }),
+    )
+    const property = fc.property(text, (given) => {
+      const [bytes, from] = [Buffer.from(`x${given}y`), table.length]
+      const counted = table.add(bytes, 1, bytes.length - 1)
+      const keywords = analyzer.keywords(given)
+      const known = table.vocabulary.keywords.strings.build()
+      const tokens = [...table.tokens.subarray(from, table.length)]
+      expect(tokens.map((token) => known.text(token >>> KEYWORD_SHIFT))).toEqual(keywords)
+      expect(tokens).toEqual(analyzer.words(given).map((word) => table.vocabulary.tokenOf(word)))
+      expect(counted).toBe(keywords.filter((keyword) => keyword[0] !== '~').length)
+    })
+    fc.assert(property, { seed: 1, numRuns: 5000 })
+  },
+)
 
 test('another Parquet reader sees the rows that ours does', async () => {
   const rows = Array.from({ length: 3000 }, (_, i) => ({

@@ -1,15 +1,12 @@
-import { crc32 } from 'node:zlib'
 import type { Encoding } from 'hyparquet'
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js'
-import { writePageHeader } from 'hyparquet-writer/src/datapage.js'
 import { writeRleBitPackedHybrid } from 'hyparquet-writer/src/encoding.js'
 import type { ByteSink } from '../../bytes/sink.js'
 import { Spool } from '../../storage/spool.js'
 import type { Compressor } from '../codecs.js'
 import type { Bounds } from './bounds.js'
-import type { PageHeader } from './page.js'
+import { type PageHeader, writePageHeader } from './page-header.js'
 import type { Leaf } from './schema.js'
-import { sealStruct } from './thrift.js'
 
 const scratch = new ByteWriter()
 
@@ -26,12 +23,6 @@ export function writeHybrid(sink: ByteSink, values: Uint8Array | Int32Array, wid
   writeRleBitPackedHybrid(scratch, values, width)
   sink.raw(scratch.getBytes())
 }
-
-const dataHeader = (num_values: number, encoding: Encoding) =>
-  ({
-    type: 'DATA_PAGE',
-    data_page_header: { num_values, encoding, definition_level_encoding: 'RLE', repetition_level_encoding: 'RLE' },
-  }) as const
 
 /** The finished pages of one leaf in one row group. */
 export class ChunkWriter {
@@ -58,11 +49,7 @@ export class ChunkWriter {
   /** Comes before the data pages. `stored` is the plain values, `plainBytes` long, after compression. */
   addDictionary(stored: Uint8Array, plainBytes: number, count: number): void {
     this.encodings.add('PLAIN')
-    this.append(
-      { type: 'DICTIONARY_PAGE', dictionary_page_header: { num_values: count, encoding: 'PLAIN' } },
-      stored,
-      plainBytes,
-    )
+    this.append('dictionary', count, 'PLAIN', plainBytes, stored)
     this.dictionaryAt = this.spool.size - stored.length
   }
 
@@ -75,7 +62,7 @@ export class ChunkWriter {
     stored = this.compressor.compress(body),
   ): void {
     this.notePage(count, rows, encoding)
-    this.append(dataHeader(count, encoding), stored, body.length)
+    this.append('data', count, encoding, body.length, stored)
   }
 
   /** Takes over a plain page of the same column and codec without decoding it. */
@@ -85,11 +72,7 @@ export class ChunkWriter {
       this.plainBytes += header.headerBytes + header.bodyBytes
       this.spool.write(page)
     } else
-      this.append(
-        dataHeader(header.count, 'PLAIN'),
-        page.subarray(header.headerBytes, header.totalBytes),
-        header.bodyBytes,
-      )
+      this.append('data', header.count, 'PLAIN', header.bodyBytes, page.subarray(header.headerBytes, header.totalBytes))
   }
 
   private notePage(count: number, rows: number, encoding: Encoding): void {
@@ -101,20 +84,16 @@ export class ChunkWriter {
   }
 
   private append(
-    header: Omit<Parameters<typeof writePageHeader>[1], `${string}_size`>,
-    stored: Uint8Array,
+    kind: 'data' | 'dictionary',
+    count: number,
+    encoding: Encoding,
     plainBytes: number,
+    stored: Uint8Array,
   ): void {
-    scratch.offset = scratch.index = 0
-    writePageHeader(scratch, {
-      ...header,
-      uncompressed_page_size: plainBytes,
-      compressed_page_size: stored.length,
-      crc: crc32(stored) | 0,
-    })
-    const sealed = sealStruct(scratch.getBytes())
-    this.plainBytes += sealed.length + plainBytes
-    this.spool.write(sealed)
+    const { tail } = this.spool
+    const start = tail.length
+    writePageHeader(tail, kind, count, encoding, plainBytes, stored)
+    this.plainBytes += tail.length - start + plainBytes
     this.spool.write(stored)
   }
 }

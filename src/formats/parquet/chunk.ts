@@ -1,6 +1,4 @@
 import type { ColumnChunk, ColumnMetaData } from 'hyparquet'
-import { readOffsetIndex } from 'hyparquet/src/indexes.js'
-import { viewOf } from '../../bytes/sink.js'
 import { floorIndex } from '../../bytes/sort.js'
 import { ByteStrings } from '../../bytes/strings.js'
 import { lazy, sum } from '../../collections.js'
@@ -8,7 +6,9 @@ import { MAX_BLOCK_BYTES } from '../../limits.js'
 import type { BlockCache } from '../../storage/cache.js'
 import type { InputFile } from '../../storage/storage.js'
 import { canJoinPages, joinPages } from './joined-pages.js'
-import { type Page, type PageHeader, pageBytes, readDictionary, readPage, readPageHeader, type Values } from './page.js'
+import { readOffsetIndex } from './offset-index.js'
+import { type Page, pageBytes, readDictionary, readPage, type Values } from './page.js'
+import { type PageHeader, readPageHeader } from './page-header.js'
 import type { Leaf } from './schema.js'
 import { checkSeal, structEnd } from './thrift.js'
 
@@ -123,7 +123,7 @@ export class ChunkReader {
   /** The offset index or the column index, checked. */
   async readIndex(at: bigint, length: number): Promise<Buffer> {
     const bytes = await this.file.read(Number(at), length)
-    checkSeal(bytes, 0, structEnd(bytes), 'a page index', this.isSealed)
+    checkSeal(bytes, 0, this.isSealed ? length : structEnd(bytes), 'a page index', this.isSealed)
     return bytes
   }
 
@@ -189,10 +189,7 @@ export class ChunkReader {
     }
     const { offset_index_offset: indexAt, offset_index_length: indexBytes } = this.chunk
     if (indexAt && indexBytes) {
-      const bytes = await this.readIndex(indexAt, indexBytes)
-      for (const page of readOffsetIndex({ view: viewOf(bytes), offset: 0 }).page_locations) {
-        add(Number(page.offset), page.compressed_page_size, Number(page.first_row_index))
-      }
+      readOffsetIndex(await this.readIndex(indexAt, indexBytes), add)
     } else if (this.leaf.repetition > 0) add(this.start, this.end - this.start, 0)
     else {
       for (let at = this.start, row = 0; row < this.rowCount; ) {

@@ -1,7 +1,7 @@
 // Dremel's record shredding, and plain pages from its result.
 import { bitWidth } from '../../bytes/packed.js'
 import { ByteSink } from '../../bytes/sink.js'
-import type { Spool } from '../../storage/spool.js'
+import type { Spool, SpoolSet } from '../../storage/spool.js'
 import type { Compressor } from '../codecs.js'
 import { toStored } from '../scalars.js'
 import { entryOf, type Row, type Value } from '../types.js'
@@ -19,7 +19,14 @@ export interface PageOptions {
   pageBytes: number
   statistics?: boolean
   /** Gives each leaf one empty spool for all its chunks. Each must then be written before the next gets a page. */
-  spoolFor?: (leaf: Leaf) => Spool
+  spools?: SpoolSet
+}
+
+function writeLevels(levels: ByteSink, max: number, areAllMax: boolean): void {
+  const at = body.skip(4)
+  if (areAllMax) writeRun(body, levels.length, max)
+  else writeHybrid(body, levels.view(), bitWidth(max))
+  body.endSized(at)
 }
 
 export class LeafWriter {
@@ -36,7 +43,7 @@ export class LeafWriter {
     readonly leaf: Leaf,
     private readonly options: PageOptions,
   ) {
-    this.spool = options.spoolFor?.(leaf)
+    this.spool = options.spools?.empty(leaf.index)
     this.chunk = this.newChunk()
   }
 
@@ -98,16 +105,8 @@ export class LeafWriter {
     const { leaf, definitions, repetitions, values, present } = this
     const count = leaf.definition > 0 ? definitions.length : present
     body.length = 0
-    for (const [levels, max] of [
-      [repetitions, leaf.repetition],
-      [definitions, leaf.definition],
-    ] as const) {
-      if (max === 0) continue
-      const at = body.skip(4)
-      if (levels === definitions && present === count) writeRun(body, count, max)
-      else writeHybrid(body, levels.view(), bitWidth(max))
-      body.endSized(at)
-    }
+    if (leaf.repetition > 0) writeLevels(repetitions, leaf.repetition, false)
+    if (leaf.definition > 0) writeLevels(definitions, leaf.definition, present === count)
     body.raw(values.bytes, 0, values.length)
     this.chunk.addPage(body.view(), count, this.rows, 'PLAIN')
     definitions.length = repetitions.length = values.length = this.present = this.rows = 0

@@ -1,36 +1,17 @@
-// One page: its header, its checksum, and its levels and values. Strings stay as bytes.
-import { crc32 } from 'node:zlib'
-import { Encodings } from 'hyparquet/src/constants.js'
+// One page's levels and values. Strings stay as bytes.
 import { parseFloat16 } from 'hyparquet/src/convert.js'
 import { byteStreamSplit } from 'hyparquet/src/encoding.js'
 import { readPlain } from 'hyparquet/src/plain.js'
-import { deserializeTCompactProtocol } from 'hyparquet/src/thrift.js'
 import { bitWidth } from '../../bytes/packed.js'
 import { viewOf } from '../../bytes/sink.js'
 import { ByteSource } from '../../bytes/source.js'
 import { ByteStrings } from '../../bytes/strings.js'
-import { MAX_BLOCK_BYTES, MAX_PAGE_VALUES } from '../../limits.js'
 import { decompress } from '../codecs.js'
 import { fromStored, type Stored } from '../scalars.js'
 import type { Value } from '../types.js'
+import { type PageHeader, storedBody } from './page-header.js'
 import { readDeltaStrings, readDeltas, readHybrid } from './runs.js'
 import type { Leaf } from './schema.js'
-import { checkSeal, structEnd } from './thrift.js'
-
-export interface PageHeader {
-  kind: 'data' | 'dictionary' | 'other'
-  /** Of the header alone, and of the header with the stored body. */
-  headerBytes: number
-  totalBytes: number
-  bodyBytes: number
-  crc: number | undefined
-  isSealed: boolean
-  /** Values, nulls included. */
-  count: number
-  encoding: string
-  /** In a version 2 page the levels lead the body uncompressed. */
-  v2?: { repetitionBytes: number; definitionBytes: number; compressed: boolean }
-}
 
 export type Values = ByteStrings | ArrayLike<Stored>
 
@@ -46,41 +27,6 @@ export interface Page {
 
 const PLAIN_BYTES: Record<string, number> = { BOOLEAN: 1 / 8, INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8, INT96: 12 }
 const JULIAN_EPOCH_DAY = 2_440_588n
-
-const isWithin = (value: unknown, most: number): boolean => typeof value === 'number' && value >= 0 && value <= most
-
-export function readPageHeader(bytes: Buffer, at: number, mustBeSealed: boolean): PageHeader {
-  const isSealed = checkSeal(bytes, at, structEnd(bytes, at), 'a page header', mustBeSealed)
-  const reader = { view: viewOf(bytes), offset: at }
-  const thrift = deserializeTCompactProtocol(reader)
-  const [v1, dictionary, v2] = [thrift.field_5, thrift.field_7, thrift.field_8]
-  const count = (v1 ?? v2 ?? dictionary)?.field_1 ?? 0
-  if (!isWithin(thrift.field_2, MAX_BLOCK_BYTES) || !isWithin(thrift.field_3, MAX_BLOCK_BYTES))
-    throw new RangeError(`a page's size is not between 0 and ${MAX_BLOCK_BYTES} bytes`)
-  if (!isWithin(count, MAX_PAGE_VALUES))
-    throw new RangeError(`a page's count of values is not between 0 and ${MAX_PAGE_VALUES}`)
-  if (v2 && !(isWithin(v2.field_5, thrift.field_3) && isWithin(v2.field_6, thrift.field_3 - v2.field_5)))
-    throw new RangeError('a page is shorter than its levels')
-  return {
-    kind: dictionary ? 'dictionary' : v1 || v2 ? 'data' : 'other',
-    headerBytes: reader.offset - at,
-    totalBytes: reader.offset - at + thrift.field_3,
-    bodyBytes: thrift.field_2,
-    crc: thrift.field_4,
-    isSealed,
-    count,
-    encoding: Encodings[v2 ? v2.field_4 : (v1 ?? dictionary)?.field_2],
-    v2: v2 && { definitionBytes: v2.field_5, repetitionBytes: v2.field_6, compressed: v2.field_7 !== false },
-  }
-}
-
-/** The body as stored, checked against its checksum. `page` starts with the header. */
-export function storedBody(page: Buffer, header: PageHeader): Buffer {
-  if (header.totalBytes > page.length) throw new RangeError('a page is cut short')
-  const body = page.subarray(header.headerBytes, header.totalBytes)
-  if (header.crc !== undefined && (crc32(body) | 0) !== header.crc) throw new RangeError('a page fails its checksum')
-  return body
-}
 
 export async function readDictionary(bytes: Buffer, header: PageHeader, leaf: Leaf, codec: string): Promise<Values> {
   if (header.kind !== 'dictionary') throw new RangeError('a page needs a dictionary that is not there')

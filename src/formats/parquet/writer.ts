@@ -9,6 +9,7 @@ import { entryOf, type Field, type Row } from '../types.js'
 import type { ChunkWriter } from './chunk-writer.js'
 import { ColumnWriter, type PageOptions } from './column-writer.js'
 import { CREATED_BY } from './footer.js'
+import { writeOffsetIndex } from './offset-index.js'
 import { type Column, columnsFromElements, elementsFromFields } from './schema.js'
 import { sealStruct } from './thrift.js'
 
@@ -124,20 +125,18 @@ export class ParquetWriter {
         statistics: writer.bounds?.statistics(),
       },
     }
-    // Thrift's PageLocation, OffsetIndex and ColumnIndex. hyparquet-writer's own leaves out the index of a single
-    // page, and parquet-mr then skips no page in any column.
-    const locations = offsets.map((offset, i) => ({
-      field_1: BigInt(start + offset),
-      field_2: (offsets[i + 1] ?? spool.size) - offset,
-      field_3: BigInt(firstRows[i]),
-    }))
+    // Thrift's ColumnIndex. hyparquet-writer's own leaves out the index of a single page, and parquet-mr then skips no page in any column.
     const bounds = pageBounds && {
       field_1: offsets.map(() => false),
       field_2: pageBounds.min,
       field_3: pageBounds.max,
       field_4: ASCENDING,
     }
-    this.indexes.push({ chunk, offsets: serialized({ field_1: locations }), bounds: bounds && serialized(bounds) })
+    this.indexes.push({
+      chunk,
+      offsets: writeOffsetIndex(start, spool.size, offsets, firstRows),
+      bounds: bounds && serialized(bounds),
+    })
     return chunk
   }
 }

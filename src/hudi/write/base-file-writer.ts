@@ -78,7 +78,7 @@ export class BaseFileWriter {
       compressor: await compressorFor(policy.codec),
       pageBytes: policy.pageBytes,
       statistics: true,
-      spoolFor: (leaf: Leaf) => transaction.buffers.emptySpool(leaf.index),
+      spools: transaction.buffers.spools,
     }
     const { droppedFields, hasParquetMetafiles } = transaction.snapshot.config
     const stored = fields.filter((field) => !droppedFields.includes(field.name))

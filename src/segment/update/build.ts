@@ -5,6 +5,7 @@ import { getOrSet } from '../../collections.js'
 import type { Field } from '../../formats/types.js'
 import { SliceReader, type TableContext } from '../../hudi/read/slice-reader.js'
 import type { Storage } from '../../storage/storage.js'
+import type { SegmentBuffers } from '../buffers.js'
 import { type NoteDraft, PlaceRuns, TIED } from '../documents.js'
 import { Inverter } from '../inverter.js'
 import { columnBuilders, type IndexSettings } from '../manifest.js'
@@ -43,6 +44,7 @@ export interface BuildContext {
   /** The segments that are there already. */
   index: SegmentSet
   target: Storage
+  buffers: SegmentBuffers
   /** Is told of rows as they are done, and of the words so far in the open segment. It may throw to stop the build. */
   advance: (rows: number, tokens: number) => void
 }
@@ -121,7 +123,7 @@ class Builder {
     const name = `${order.name}${this.written.length > 0 ? `x${this.written.length}` : ''}`
     const documents = inverter.documents()
     const places = [...this.places].map(([slice, runs]) => ({ target: name, slice, values: runs.build() }))
-    const written = await writeSegment(context.target, {
+    const written = await writeSegment(context.target, context.buffers, {
       name,
       time: order.time,
       boosts: this.settings.fields.map(({ boost }) => boost),
@@ -167,7 +169,7 @@ class Builder {
         else if (row) inverter.addListField(textsIn(valueOnPath(row, settings.fields[i].name)))
       }
       for (let i = 0; row && i < columns.length; i++) columns[i].add(valueOnPath(row, settings.filterable[i]))
-      if (inverter.tokenCount > this.order.maxTokens) return next + 1
+      if (inverter.tokenCount > this.order.maxTokens || inverter.keywordCount > MAX_KEYWORDS) return next + 1
     }
     return next
   }
@@ -185,8 +187,12 @@ class Builder {
 
   private begin(): void {
     const { maxTokens, textBytes } = this.order
-    // Memory that is never written to costs nothing, so guess high.
-    this.inverter = new Inverter(this.analyzer, this.plain.length, Math.min(maxTokens * 1.1, textBytes / 3 + 1024) | 0)
+    this.inverter = new Inverter(
+      this.analyzer,
+      this.plain.length,
+      this.context.buffers,
+      Math.min(maxTokens, textBytes / 4 + 1024),
+    )
     this.columns = columnBuilders(this.settings, this.context.table.fields)
     this.places = new Map()
   }

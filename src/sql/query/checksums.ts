@@ -1,7 +1,7 @@
 // DuckDB does not look at Parquet's checksums, so it would turn a damaged page into wrong values.
 import { damaged } from '../../errors.js'
 import type { ChunkReader } from '../../formats/parquet/chunk.js'
-import { readPageHeader, storedBody } from '../../formats/parquet/page.js'
+import { readPageHeader, storedBody } from '../../formats/parquet/page-header.js'
 import type { ParquetFile } from '../../formats/parquet/reader.js'
 import type { InputFile } from '../../storage/storage.js'
 
