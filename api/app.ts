@@ -140,7 +140,7 @@ export function hostedApp(indexes: Indexes, options: AppOptions, { isAlone, gate
     async GET(c, grant) {
       const call = fromParameters({ ...c.req.queries(), q: [c.req.param('id') as string] }, DOCUMENT_OPTIONS)
       const found = await catalog.pick(call.index, grant).document(call.q, limited(call))
-      return found ?? refuse(c, notFound('There is no document with that id. Use the "id" of a hit.'))
+      return found ?? refuse(c, notFound('There is no document with that id. Use the "id" of a hit.', 'document'))
     },
   })
   route('/indexes', {

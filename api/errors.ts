@@ -4,7 +4,7 @@ import { type ErrorCode, LakesearchError } from '../src/errors.js'
 
 export interface Refusal {
   status: ContentfulStatusCode
-  error: { code: ErrorCode; message: string }
+  error: { code: ErrorCode; message: string; missing?: 'document' }
 }
 
 /** The errors that are the caller's to mend. The messages of the others name files, and go to the operator only. */
@@ -20,7 +20,11 @@ const STATUSES: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
   overloaded: 503,
 }
 
-export const notFound = (message: string): Refusal => ({ status: 404, error: { code: 'not_found', message } })
+/** `missing` lets a client tell an absent document from a wrong address, which has the same code. */
+export const notFound = (message: string, missing?: 'document'): Refusal => ({
+  status: 404,
+  error: { code: 'not_found', message, missing },
+})
 
 export function refusalFor(error: unknown): Refusal {
   // From an app's own `filter`.

@@ -128,8 +128,9 @@ export const SCHEMAS: Record<string, Schema> = {
   Status: object({ status: text('`ok` or `ready`.') }),
   Error: object({
     error: {
-      ...object({ code: text(), message: text() }),
-      description: 'A stable `code`, and a `message` for people.',
+      ...object({ code: text(), message: text(), missing: text() }, ['missing']),
+      description:
+        'A stable `code`, and a `message` for people. `missing` is `document` if there is none with that id.',
     },
   }),
 }

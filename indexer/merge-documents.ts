@@ -24,7 +24,7 @@ export async function mergeDocuments(index: SegmentSet, inputs: string[], name: 
     inputs.map(async (input) => {
       const segment = index.get(input)
       const [ids, partitions, lengths, versions, deletions] = await Promise.all([
-        segment.ids(),
+        segment.ids.all(),
         segment.partitions(),
         segment.lengths(),
         segment.versions(),
@@ -63,7 +63,7 @@ export async function mergeDocuments(index: SegmentSet, inputs: string[], name: 
       top.ordinals[ordinal] = merged
       ids.addFrom(top.ids, ordinal)
       for (let field = 0; field < fields; field++)
-        lengths[merged * fields + field] = top.lengths[ordinal * fields + field]
+        lengths[merged * fields + field] = top.lengths.at(ordinal * fields + field)
       indices[merged] = getOrSet(times, versions.times[versions.indices[ordinal]], () => times.size)
     }
     if (++top.ordinal === top.partitions.starts[top.partition + 1]) top.partition++

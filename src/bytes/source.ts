@@ -50,6 +50,6 @@ export class ByteSource {
   sizedText(): string {
     const length = this.u32()
     this.at += length
-    return this.bytes.toString('utf8', this.at - length, this.at)
+    return this.bytes.toString(undefined, this.at - length, this.at)
   }
 }

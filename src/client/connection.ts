@@ -98,11 +98,11 @@ export class Connection {
     }
     const answer = parseObject(text)
     if (response.ok && answer && expect in answer) return answer
-    const { code, message } = (answer?.error ?? {}) as Record<string, unknown>
+    const { code, message, missing } = (answer?.error ?? {}) as Record<string, unknown>
     if (typeof code === 'string' && typeof message === 'string') {
       if (response.status !== 404 || code !== 'not_found') throw new LakesearchError(code as ErrorCode, message)
       // The service has this code for a wrong path too, which must not pass for an absent document.
-      if (mayBeAbsent && !/ route /.test(message)) return null
+      if (mayBeAbsent && missing === 'document') return null
     }
     throw new LakesearchError(
       STATUS_CODES[response.status] ?? 'unavailable',

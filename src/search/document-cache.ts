@@ -2,10 +2,8 @@ import { LRUCache } from 'lru-cache'
 import { getOrSet } from '../collections.js'
 import type { Field, Row, Value } from '../formats/types.js'
 import { MAX_SEGMENT_DOCUMENTS } from '../limits.js'
-import { PIECE_BITS } from '../segment/layout.js'
 import type { Segment } from '../segment/reader.js'
 import { partitionAt } from '../segment/segment-set.js'
-import type { BlockCache } from '../storage/cache.js'
 
 /** One version of one document. `row` has those of its columns that have been read. */
 export interface Document {
@@ -31,10 +29,7 @@ export class DocumentCache {
   private readonly numbers = new WeakMap<Segment, number>()
   private segmentCount = 0
 
-  constructor(
-    maxBytes: number,
-    private readonly blocks: BlockCache,
-  ) {
+  constructor(maxBytes: number) {
     this.documents = new LRUCache({
       maxSize: Math.max(1, Math.floor(maxBytes)),
       sizeCalculation: ({ id, row, json }) =>
@@ -50,21 +45,13 @@ export class DocumentCache {
     return this.documents.get(this.keyOf(segment, ordinal))
   }
 
-  async idAt(segment: Segment, ordinal: number): Promise<string> {
-    const piece = ordinal >>> PIECE_BITS
-    const ids = await this.blocks.get(
-      `ids ${piece} ${segment.info.fileId}`,
-      () => segment.ids(piece, piece + 1),
-      ({ bytes }) => bytes.length + 512,
-    )
-    return ids.text(ordinal - (piece << PIECE_BITS))
-  }
-
   async load(segment: Segment, ordinal: number): Promise<Document> {
-    const known = this.peek(segment, ordinal)
+    const key = this.keyOf(segment, ordinal)
+    const known = this.documents.get(key)
     if (known) return known
-    const [id, partition] = [await this.idAt(segment, ordinal), partitionAt(await segment.partitions(), ordinal)]
-    return this.store({ key: this.keyOf(segment, ordinal), segment, ordinal, id, partition, row: {}, json: undefined })
+    const id = await segment.ids.at(ordinal)
+    const partition = partitionAt(await segment.partitions(), ordinal)
+    return this.store({ key, segment, ordinal, id, partition, row: {}, json: undefined })
   }
 
   withColumns(document: Document, columns: Row): Document {

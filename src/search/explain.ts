@@ -22,7 +22,6 @@ export class Explainer {
       if (weight.occur === 'not') return []
       if (!this.lists.has(weight)) this.lists.set(weight, this.planner.list(weight))
       const list = this.lists.get(weight)
-      list?.docs.probed(1)
       const posting = list?.docs.indexOf(doc) ?? -1
       if (!list || posting < 0) return []
       const impact = list.impactAt(posting, doc)
@@ -43,7 +42,7 @@ export class Explainer {
       field: name,
       boost,
       ...(row && { frequency: row.postings.frequency(row.docs.indexOf(doc), field) }),
-      length: lengths[doc * fields.length + field],
+      length: lengths.at(doc * fields.length + field),
       meanLength: means[field],
     }))
   }

@@ -9,7 +9,7 @@ import { Snapshot } from '../hudi/read/snapshot.js'
 import { epochMsOf, isWrite, parseTime } from '../hudi/timeline/instant.js'
 import { Timeline } from '../hudi/timeline/timeline.js'
 import { MAX_CURSOR_MS } from '../limits.js'
-import { partitionOf } from '../segment/layout.js'
+import { segmentPath } from '../segment/layout.js'
 import { checkAnalyzerVersion, loadIndexConfig, type Manifest, readManifest, tablePlaces } from '../segment/manifest.js'
 import { SegmentSet } from '../segment/segment-set.js'
 import type { BlockCache } from '../storage/cache.js'
@@ -164,9 +164,7 @@ export class Follower {
       if (nearest.checkpoint.instant === instant) break
       const manifest = await readManifest(this.index, commit).catch(ignoreMissing)
       if (manifest?.secret !== nearest.secret || (manifest.checkpoint.instant ?? '') < instant) break
-      const files = manifest.segments.map(({ name, file }) =>
-        this.storage.stat(`${partitionOf(name)}/${file.name}`).catch(ignoreMissing),
-      )
+      const files = manifest.segments.map((info) => this.storage.stat(segmentPath(info)).catch(ignoreMissing))
       if ((await Promise.all(files)).includes(undefined)) break
       nearest = { ...manifest, policy: nearest.policy }
     }
@@ -206,7 +204,7 @@ export class Follower {
       earlier &&
       known?.table.storage === storage &&
       describe(known.table, earlier.snapshot.manifest) === describe(table, manifest)
-    const source = isSame ? known : new Source(table, new DocumentCache(documentBytes, blocks))
+    const source = isSame ? known : new Source(table, new DocumentCache(documentBytes))
     const view = { snapshot, join: new Join(snapshot, source), listed }
     if (this.storage.isRemote) prefetchTable(view)
     return view

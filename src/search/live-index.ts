@@ -27,10 +27,11 @@ export interface Usage {
   bytesRead: number
   termHits: number
   termMisses: number
-  cacheBytes: Record<keyof typeof CACHE_SHARES, number>
+  cacheBytes: Record<'terms' | 'blocks' | 'documents', number>
 }
 
-const CACHE_SHARES = { terms: 0.75, blocks: 0.125, documents: 0.125 }
+/** Blocks get the rest, and what the terms are not using. The large pages of other writers' tables need much. */
+const CACHE_SHARES = { terms: 0.75, documents: 0.125 }
 
 /** An open index's caches and its latest view, shared by every handle on it. */
 export class LiveIndex implements Resources {
@@ -52,8 +53,8 @@ export class LiveIndex implements Resources {
       throw new LakesearchError('usage', '"refreshMs", "cacheBytes" and "maxChanges" are numbers, 0 or more.')
     }
     this.refreshMs = refreshMs
-    this.terms = new TermCache(cacheBytes * CACHE_SHARES.terms)
-    this.blocks = new BlockCache(cacheBytes * CACHE_SHARES.blocks)
+    this.terms = new TermCache(cacheBytes * CACHE_SHARES.terms, () => this.blocks.makeRoom())
+    this.blocks = new BlockCache(cacheBytes * (1 - CACHE_SHARES.documents), () => this.terms.bytes)
     const { blocks, counter } = this
     this.follower = new Follower(countingReads(storage, counter), {
       blocks,

@@ -24,10 +24,10 @@ export async function findDocument(
       let low = starts[i]
       for (let high = end; low < high; ) {
         const middle = (low + high) >>> 1
-        if (compareText(await documents.idAt(segment, middle), id) < 0) low = middle + 1
+        if (compareText(await segment.ids.at(middle), id) < 0) low = middle + 1
         else high = middle
       }
-      if (low === end || (await documents.idAt(segment, low)) !== id) continue
+      if (low === end || (await segment.ids.at(low)) !== id) continue
       const { deletions } = await norms()
       if ((deletions && hasBit(deletions.bits, low)) || (await rejectedIn?.(number))?.has(low)) continue
       found.push(await documents.load(segment, low))

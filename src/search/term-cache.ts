@@ -22,7 +22,10 @@ export class TermCache {
   private readonly entries: LRUCache<string, Entry>
   private readonly bound = new Set<Entry>()
 
-  constructor(maxBytes: number) {
+  constructor(
+    maxBytes: number,
+    private readonly onGrowth: () => void,
+  ) {
     this.entries = new LRUCache({
       maxSize: Math.max(1, Math.floor(maxBytes)),
       sizeCalculation: bytesOf,
@@ -61,6 +64,7 @@ export class TermCache {
       rows: new Map(term.rows.map((row, i) => [term.snapshot.segments[i].segment.info.fileId, row])),
     }
     if (this.entries.set(key, entry).has(key)) this.bound.add(entry)
+    this.onGrowth()
     return term
   }
 

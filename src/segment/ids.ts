@@ -2,9 +2,9 @@
 // apart, so that any reader can take it whole and a search can take one piece.
 import { crc32 } from 'node:zlib'
 import { decodeInts, encodeInts } from '../bytes/packed.js'
-import { ByteSink } from '../bytes/sink.js'
+import { ByteSink, partOf, u32At } from '../bytes/sink.js'
 import { ByteSource } from '../bytes/source.js'
-import { ByteStrings } from '../bytes/strings.js'
+import type { ByteStrings } from '../bytes/strings.js'
 import { snappyElements, unsnappy } from '../formats/codecs.js'
 import { PIECE_BITS } from './layout.js'
 
@@ -53,20 +53,20 @@ export function decodeIdPieces(directory: Buffer): IdPieces {
   return { stored: decodeInts(source), plain: decodeInts(source), crcs: decodeInts(source) }
 }
 
-/** The `count` ids in `bytes`, which are the pieces `from..to`. */
-export function decodeIds(
-  bytes: Buffer,
-  { plain, crcs }: IdPieces,
-  from: number,
-  to: number,
-  count: number,
-): ByteStrings {
+/** The ids in `bytes`, which are the pieces `from..to`, each behind its u32 length. */
+export function decodeIds(bytes: Buffer, { plain, crcs }: IdPieces, from: number, to: number): Buffer {
   const text = unsnappy(snappyBlock(plain[to] - plain[from], bytes))
   for (let i = from; i < to; i++) {
-    if ((crc32(text.subarray(plain[i] - plain[from], plain[i + 1] - plain[from])) | 0) !== crcs[i])
+    if ((crc32(partOf(text, plain[i] - plain[from], plain[i + 1] - plain[from])) | 0) !== crcs[i])
       throw new RangeError('its ids fail their checksum')
   }
-  return ByteStrings.sized(text, 0, count)
+  return text
+}
+
+/** Among decoded ids, the one that follows `count` others from `at`. */
+export function idAfter(ids: Buffer, at: number, count: number): string {
+  for (; count > 0; count--) at += 4 + u32At(ids, at)
+  return new ByteSource(ids, at).sizedText()
 }
 
 function snappyBlock(plainBytes: number, elements: Buffer): Buffer {

@@ -78,6 +78,9 @@ export interface SegmentInfo {
 
 export const partitionOf = (segment: string): string => `segment=${segment}`
 
+/** Of its file, from the index's location. */
+export const segmentPath = ({ name, file }: SegmentInfo): string => `${partitionOf(name)}/${file.name}`
+
 export const liveDocuments = (info: SegmentInfo): number => info.documents - (info.deleted?.count ?? 0)
 
 /** A stop word's ordinals are a bitmap where that is smaller than packing them. */

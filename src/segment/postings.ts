@@ -16,15 +16,8 @@ export interface FormNumbers extends Packed {
   width: number
 }
 
-/** Where each block's parts lie. */
-interface Blocks {
-  /** The byte of its first field's width, in the cell. */
-  frequencies: Int32Array
-  /** The byte at which its positions start, among the keyword's. */
-  positions: Int32Array
-  positionWidths: Uint8Array
-  bounds: Uint8Array
-}
+/** A block's entry in the directory: the byte of its first field's width, the byte of its positions, and the byte of its header. */
+const ENTRY = 3
 
 const frequencyScratch = new Int32Array(BLOCK << FIELD_BITS)
 
@@ -37,7 +30,7 @@ export class Postings {
   private readonly cell: DataView
   private readonly firstBlock: number
   private readonly bias: number
-  private directory: Blocks | undefined
+  private directory: Int32Array | undefined
 
   /** `cell` is the place of its `frequencies` cell in `page`. `ids` is absent for a stop word, whose cell holds them. */
   constructor(
@@ -48,7 +41,7 @@ export class Postings {
     readonly fields: number,
   ) {
     const source = new ByteSource(page, cell.bit >>> 3)
-    this.count = source.varint()
+    this.count = source.varint() | 0
     this.cell = cell.view
     this.idWidth = idWidthFor(documents)
     this.bias = frequencyBias(fields)
@@ -58,9 +51,22 @@ export class Postings {
       source.at + (ids ? 0 : this.isBitmap ? bitmapBytes(documents) : (this.count * this.idWidth + 7) >>> 3)
   }
 
-  get blocks(): Blocks {
-    this.directory ??= this.readBlocks()
-    return this.directory
+  get blockCount(): number {
+    return (this.count + BLOCK - 1) >>> BLOCK_BITS
+  }
+
+  /** No impact in the block is greater, under the segment's own mean lengths. */
+  bound(block: number): number {
+    return this.page[this.blocks[block * ENTRY + 2]] / 255
+  }
+
+  positionWidth(block: number): number {
+    return this.page[this.blocks[block * ENTRY + 2] + 1]
+  }
+
+  /** The byte at which a block's positions start, among the keyword's. */
+  positionsAt(block: number): number {
+    return this.blocks[block * ENTRY + 1]
   }
 
   /** The bytes that it keeps in memory. */
@@ -77,11 +83,18 @@ export class Postings {
     return this.ids.view.getInt32((this.ids.bit >>> 3) + i * 4, true)
   }
 
+  /** Copies the ordinals of postings `from..to` to `docs` at `at`. Not for a bitmap. */
+  copyDocs(from: number, to: number, docs: Int32Array, at: number): void {
+    const { idWidth } = this
+    const { view } = this.ids
+    const mask = (1 << idWidth) - 1
+    for (let bit = this.ids.bit + from * idWidth, end = at + to - from; at < end; at++, bit += idWidth)
+      docs[at] = unpack(view, bit, mask)
+  }
+
   readDocs(docs: Int32Array): void {
     if (!this.isBitmap) {
-      const { count, idWidth } = this
-      const { view, bit } = this.ids
-      for (let i = 0, mask = (1 << idWidth) - 1; i < count; i++) docs[i] = unpack(view, bit + i * idWidth, mask)
+      this.copyDocs(0, this.count, docs, 0)
       return
     }
     for (let i = 0, next = 0; i <= this.documents >>> 5; i++) {
@@ -91,7 +104,7 @@ export class Postings {
 
   frequency(i: number, field: number): number {
     const block = i >>> BLOCK_BITS
-    let at = this.blocks.frequencies[block]
+    let at = this.blocks[block * ENTRY]
     for (; field > 0; field--) at += 1 + ((this.blockSize(block) * this.page[at] + 7) >>> 3)
     const width = this.page[at]
     return unpack(this.cell, (at + 1) * 8 + (i & (BLOCK - 1)) * width, maskOf(width)) + this.bias
@@ -103,7 +116,7 @@ export class Postings {
 
   /** A block's frequencies, posting by posting and field by field. Valid until the next call on any list. */
   blockFrequencies(block: number): Int32Array {
-    this.readFrequencies(this.blocks.frequencies[block], this.blockSize(block))
+    this.readFrequencies(this.blocks[block * ENTRY], this.blockSize(block))
     return frequencyScratch
   }
 
@@ -162,26 +175,25 @@ export class Postings {
     return at
   }
 
-  private readBlocks(): Blocks {
-    const count = (this.count + BLOCK - 1) >>> BLOCK_BITS
-    const blocks = {
-      frequencies: new Int32Array(count),
-      positions: new Int32Array(count),
-      positionWidths: new Uint8Array(count),
-      bounds: new Uint8Array(count),
-    }
-    const source = new ByteSource(this.page, this.firstBlock)
-    for (let block = 0, positionsAt = 0; block < count; block++) {
-      blocks.bounds[block] = source.u8()
-      blocks.positionWidths[block] = source.u8()
-      blocks.positions[block] = positionsAt
+  private get blocks(): Int32Array {
+    this.directory ??= this.readBlocks()
+    return this.directory
+  }
+
+  private readBlocks(): Int32Array {
+    const { page, fields, blockCount } = this
+    const directory = new Int32Array(blockCount * ENTRY)
+    const source = new ByteSource(page, this.firstBlock)
+    for (let block = 0, positionsAt = 0; block < blockCount; block++) {
+      directory[block * ENTRY + 2] = source.at
+      directory[block * ENTRY + 1] = positionsAt
+      source.at += 2
       positionsAt += source.varint()
-      blocks.frequencies[block] = source.at
-      for (let field = 0; field < this.fields; field++) {
-        const width = source.u8()
-        source.at += (this.blockSize(block) * width + 7) >>> 3
-      }
+      directory[block * ENTRY] = source.at
+      // Only the last block is shorter, and nothing follows it.
+      for (let field = 0; field < fields && block + 1 < blockCount; field++)
+        source.at += 1 + page[source.at] * (BLOCK / 8)
     }
-    return blocks
+    return directory
   }
 }

@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib'
 import { STOP_BYTE } from '../analysis/analyzer.js'
-import { decodeInts, paddedView } from '../bytes/packed.js'
+import { decodeInts, PackedInts, paddedView } from '../bytes/packed.js'
 import { u32At } from '../bytes/sink.js'
 import { floorIndex } from '../bytes/sort.js'
 import { ByteSource } from '../bytes/source.js'
@@ -8,25 +8,17 @@ import { ByteStrings } from '../bytes/strings.js'
 import { lazy } from '../collections.js'
 import { damaged } from '../errors.js'
 import { unsnappy } from '../formats/codecs.js'
-import { HFileReader } from '../formats/hfile/reader.js'
 import { readPageHeader, storedBody } from '../formats/parquet/page-header.js'
 import { METADATA_ROOT, RECORD_INDEX } from '../hudi/metadata/payload.js'
-import { positionIn } from '../hudi/metadata/record-index.js'
 import type { BlockCache } from '../storage/cache.js'
 import type { InputFile, Storage } from '../storage/storage.js'
 import { type DocValues, decodeDocValues } from './doc-values.js'
 import { decodeOrigins, decodeVersions, type Partitions } from './documents.js'
-import { decodeIdPieces, decodeIds } from './ids.js'
-import {
-  idWidthFor,
-  PAGED_COLUMNS,
-  type PagedColumn,
-  PIECE_BITS,
-  partitionOf,
-  type Section,
-  type SegmentInfo,
-} from './layout.js'
+import { IdReader } from './id-reader.js'
+import { decodeIdPieces } from './ids.js'
+import { idWidthFor, PAGED_COLUMNS, type PagedColumn, type Section, type SegmentInfo, segmentPath } from './layout.js'
 import { type FormNumbers, type Packed, Postings } from './postings.js'
+import { RecordIndex } from './record-index.js'
 import { decodeWordForms } from './word-forms.js'
 
 /** A keyword's place in its segment: its page, and its row within that page. */
@@ -85,17 +77,17 @@ export class PostingsPage {
 
 /** Reads one segment's file. It knows nothing of what later segments say about it. */
 export class Segment {
-  readonly lengths = lazy(() => this.section(this.info.sections.lengths, decodeInts))
+  readonly lengths = lazy(() => this.section(this.info.sections.lengths, (bytes) => new PackedInts(bytes)))
   readonly partitions = lazy(() =>
     this.section(this.info.sections.partitions, (bytes): Partitions => JSON.parse(String(bytes))),
   )
   readonly wordForms = lazy(() => this.section(this.info.sections.wordForms, decodeWordForms))
   /** By the place of a filterable column in the settings. */
   readonly columns: (() => Promise<DocValues>)[]
+  readonly ids: IdReader
   readonly isRemote: boolean
   private readonly file: InputFile
-  private readonly recordIndex: () => Promise<HFileReader>
-  private readonly idPieces = lazy(() => this.section(this.info.sections.idPieces, decodeIdPieces))
+  private readonly recordIndex: RecordIndex
   private readonly directory = lazy(() =>
     this.section(this.info.sections.pages, (bytes) => {
       const source = new ByteSource(bytes)
@@ -121,10 +113,11 @@ export class Segment {
     this.isRemote = storage.isRemote ?? false
     this.usesRecordIndex = !this.isRemote && !isOneOfMany
     this.columns = info.columns.map((section) => lazy(() => this.section(section, decodeDocValues)))
-    this.file = storage.open(`${partitionOf(info.name)}/${file.name}`, file.size)
-    this.recordIndex = lazy(() =>
-      HFileReader.open(storage.open(`${METADATA_ROOT}${RECORD_INDEX}/${recordIndex.name}`, recordIndex.size), cache),
-    )
+    this.file = storage.open(segmentPath(info), file.size)
+    const pieces = lazy(() => this.section(info.sections.idPieces, decodeIdPieces))
+    this.ids = new IdReader(info, pieces, (offset, length, decode) => this.read(offset, length, decode), cache)
+    const group = storage.open(`${METADATA_ROOT}${RECORD_INDEX}/${recordIndex.name}`, recordIndex.size)
+    this.recordIndex = new RecordIndex(group, cache, info.fileId)
   }
 
   origins(): Promise<Int32Array> {
@@ -142,18 +135,9 @@ export class Segment {
     })
   }
 
-  /** The ids of the pieces `from..to`; by default all. */
-  async ids(from = 0, to = Math.ceil(this.info.documents / 2 ** PIECE_BITS)): Promise<ByteStrings> {
-    const pieces = await this.idPieces()
-    const count = Math.min(to << PIECE_BITS, this.info.documents) - (from << PIECE_BITS)
-    return this.read(this.info.idsAt + pieces.stored[from], pieces.stored[to] - pieces.stored[from], (bytes) =>
-      decodeIds(bytes, pieces, from, to, count),
-    )
-  }
-
   /** Reads what `find` and `ids` start from. */
   async prefetch(): Promise<void> {
-    await Promise.all([this.firstKeywords(), this.idPieces(), this.partitions()])
+    await Promise.all([this.firstKeywords(), this.ids.pieces(), this.partitions()])
   }
 
   /**
@@ -163,12 +147,13 @@ export class Segment {
   async find(keyword: Buffer, hash: Buffer): Promise<(RowAddress & { postings: Postings }) | undefined> {
     if (this.info.keywords === 0) return undefined
     if (this.usesRecordIndex) {
-      const entry = await (await this.recordIndex()).get(hash)
-      if (!entry) return undefined
-      const { page, row } = addressOf(await this.firstRows(), positionIn(entry))
+      const position = await this.recordIndex.likelyRowOf(hash)
+      if (position < 0) return undefined
+      const { page, row } = addressOf((await this.directory()).firstRows, position)
       const rows = await this.page(page)
-      // If not, another keyword has the same hash.
-      if (rows.keywords.compareTo(row, keyword) === 0) return { page, row, postings: rows.postings(row) }
+      // If not, the row is that of another keyword with the same hash.
+      if (row < rows.keywords.length && rows.keywords.compareTo(row, keyword) === 0)
+        return { page, row, postings: rows.postings(row) }
     }
     const page = await this.pageOf(keyword)
     if (page < 0) return undefined
@@ -186,16 +171,16 @@ export class Segment {
 
   /** The first keyword that has a hash. */
   async keywordOf(hash: Buffer): Promise<string | undefined> {
-    const entry = await (await this.recordIndex()).get(hash)
-    if (!entry || positionIn(entry) >= this.info.keywords) return undefined
-    const { page, row } = addressOf(await this.firstRows(), positionIn(entry))
+    const position = await this.recordIndex.rowOf(hash)
+    if (position < 0 || position >= this.info.keywords) return undefined
+    const { page, row } = addressOf(await this.firstRows(), position)
     return (await this.cells('keyword', page)).text(row)
   }
 
   /** False if the record index has an entry for each row: for each keyword, and each segment whose documents it supersedes. */
   async mayHaveCollisions(): Promise<boolean> {
     const { keywords, notes } = this.info
-    return (await this.recordIndex()).entryCount < keywords + notes.filter(({ slice }) => slice === undefined).length
+    return (await this.recordIndex.entryCount()) < keywords + notes.filter(({ slice }) => slice === undefined).length
   }
 
   /** Each page's first row. */

@@ -4,7 +4,11 @@ import { LRUCache } from 'lru-cache'
 export class BlockCache {
   private readonly blocks: LRUCache<string, object>
 
-  constructor(maxBytes = 32 << 20) {
+  /** `bytesOfOthers` says how much of `maxBytes` other caches are using. */
+  constructor(
+    private readonly maxBytes = 32 << 20,
+    private readonly bytesOfOthers = () => 0,
+  ) {
     this.blocks = new LRUCache({ maxSize: Math.max(1, Math.floor(maxBytes)) })
   }
 
@@ -13,9 +17,13 @@ export class BlockCache {
   }
 
   /** `key` names the file and the part, and so determines `T`. */
+  peek<T extends object>(key: string): T | undefined {
+    return this.blocks.get(key) as T | undefined
+  }
+
   async get<T extends object>(key: string, load: () => Promise<T>, bytesOf: (block: T) => number): Promise<T> {
-    const known = this.blocks.get(key)
-    if (known) return known as T
+    const known = this.peek<T>(key)
+    if (known) return known
     const block = await load()
     this.set(key, block, bytesOf(block))
     return block
@@ -25,5 +33,11 @@ export class BlockCache {
     // Setting the same object again would keep its old size.
     this.blocks.delete(key)
     this.blocks.set(key, block, { size: bytes + key.length + 256 })
+    this.makeRoom()
+  }
+
+  /** Call when the other caches have grown. */
+  makeRoom(): void {
+    for (const room = this.maxBytes - this.bytesOfOthers(); this.bytes > room && this.blocks.pop(); );
   }
 }

@@ -87,7 +87,7 @@ export class LocalStorage implements Storage {
         throw damaged(name, `it has fewer than ${size} bytes`)
       return bytes
     }
-    return { name, size, read }
+    return { name, size, isLocal: true, read }
   }
 
   create(path: string): Promise<OutputFile> {

@@ -3,6 +3,8 @@ export interface InputFile {
   /** For messages and cache keys. */
   readonly name: string
   readonly size: number
+  /** Set if a small read costs less than the memory to keep it. */
+  readonly isLocal?: boolean
   /** Exactly `length` bytes, or an error. */
   read(offset: number, length: number): Promise<Buffer>
 }
@@ -122,7 +124,7 @@ export function countingReads(storage: Storage, counter: ReadCounter): Storage {
       counter.bytes += length
       return file.read(offset, length)
     }
-    return { name: file.name, size, read }
+    return { ...file, read }
   }
   return Object.assign(Object.create(storage), { open })
 }

@@ -7,7 +7,7 @@ import type { Row, ScalarType, Value } from '../formats/types.js'
 import { SliceReader, type TableContext } from '../hudi/read/slice-reader.js'
 import { type DocValues, valueOfDocument, valueOfOrdinal } from '../segment/doc-values.js'
 import { inverse, TIED } from '../segment/documents.js'
-import { liveDocuments, partitionOf, type SegmentInfo } from '../segment/layout.js'
+import { liveDocuments, type SegmentInfo, segmentPath } from '../segment/layout.js'
 import type { IndexedSlice } from '../segment/manifest.js'
 import { resolvePath, textsIn, valueOnPath } from '../segment/paths.js'
 import { partitionAt, type SegmentSet } from '../segment/segment-set.js'
@@ -29,7 +29,7 @@ export async function compareDocuments(
   for (const info of segments) {
     const problem = await comparison.ofSegment(info)
     if (!problem) continue
-    report.add(`${index}/${partitionOf(info.name)}/${info.file.name}`, problem)
+    report.add(`${index}/${segmentPath(info)}`, problem)
     // The rest of that segment was not looked at, so its rows would seem to be left out.
     isPartial = true
   }
@@ -64,11 +64,11 @@ class Comparison {
     const deletions = await set.deletions(info.name)
     const places = await set.places(info.name)
     const ordinals = inverse(await segment.origins())
-    const ids = await segment.ids()
+    const ids = await segment.ids.all()
     const partitions = await segment.partitions()
     const versions = await segment.versions()
     const prints = await fingerprintPostings(segment)
-    const lengths = await segment.lengths()
+    const lengths = (await segment.lengths()).decode()
     const columns = await Promise.all(segment.columns.map((load) => load()))
     const { fields, filterable } = set.manifest.settings
     const paths = [...fields.map(({ name }) => name), ...filterable]

@@ -25,7 +25,7 @@ export async function checkSegments(index: Storage, table: Storage | undefined, 
       const segment = new Segment(index, info, cache)
       const sections = [...Object.values(info.sections), ...info.columns, ...info.notes.map(({ section }) => section)]
       for (const section of sections) await segment.section(section, () => {})
-      await segment.ids()
+      await segment.ids.all()
     }
     if (!table) return
     const context = { storage: table, config: await TableConfig.load(table), fields: manifest.checkpoint.fields, cache }

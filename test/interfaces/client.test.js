@@ -214,10 +214,11 @@ describe('the client alone', () => {
       new Hono()
         .all('/page/*', (c) => c.html('<p>Welcome'))
         .all('/json/*', (c) => c.json({ status: 'ok' }))
+        .all('/alike/*', (c) => c.json({ error: { code: 'not_found', message: 'Nothing here.' } }, 404))
         .all('/proxy/*', (c) => c.text('Bad gateway', 502))
         .all('/cut/*', (c) => c.env.incoming.socket.destroy() && c.body(null)),
     )
-    for (const path of ['page', 'json', 'proxy', 'cut', 'nothing']) {
+    for (const path of ['page', 'json', 'alike', 'proxy', 'cut', 'nothing']) {
       const client = createClient(`${url}/${path}`)
       await expectError(client.search('eat'), 'unavailable', `${url}/${path}`)
       await expectError(client.document('1'), 'unavailable')

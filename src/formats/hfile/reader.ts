@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib'
+import { i32BigEndianAt } from '../../bytes/sink.js'
 import { ByteSource } from '../../bytes/source.js'
 import { ByteStrings } from '../../bytes/strings.js'
 import { damaged } from '../../errors.js'
@@ -98,7 +99,7 @@ export class HFileReader {
 
   /** The value of `key[from..to)`. */
   async get(key: Uint8Array, from = 0, to = key.length): Promise<Buffer | undefined> {
-    const index = this.index.keys.floor(key, from, to)
+    const index = this.blockOf(key, from, to)
     if (index < 0) return undefined
     let block = this.last?.index === index ? this.last.block : undefined
     if (!block) {
@@ -112,6 +113,11 @@ export class HFileReader {
     }
     const entry = block.keys.floor(key, from, to)
     return entry >= 0 && block.keys.compareTo(entry, key, from, to) === 0 ? block.values.at(entry) : undefined
+  }
+
+  /** The only block that can have a key; -1 if none can. */
+  blockOf(key: Uint8Array, from = 0, to = key.length): number {
+    return this.index.keys.floor(key, from, to)
   }
 
   get blockCount(): number {
@@ -142,16 +148,17 @@ function blockBody(stored: Buffer, { codec, isSealed }: Packing, magic?: string)
 function readEntries(body: Buffer): Block {
   let count = 0
   let end = 0
-  for (; end < body.length; count++) end += 9 + body.readUInt32BE(end) + body.readUInt32BE(end + 4)
+  for (; end < body.length; count++)
+    end += 9 + (i32BigEndianAt(body, end) >>> 0) + (i32BigEndianAt(body, end + 4) >>> 0)
   if (count === 0 || end > body.length) throw new RangeError('a block is shorter than its entries')
   const ranges = new Int32Array(count * 4)
   const part = (i: number) => ranges.subarray(i * count, (i + 1) * count)
   const [keys, values] = [new ByteStrings(body, part(0), part(1)), new ByteStrings(body, part(2), part(3))]
   for (let i = 0, at = 0; i < count; i++) {
     keys.starts[i] = at + 10
-    keys.ends[i] = at + 10 + body.readUInt16BE(at + 8)
-    values.starts[i] = at + 8 + body.readInt32BE(at)
-    values.ends[i] = values.starts[i] + body.readInt32BE(at + 4)
+    keys.ends[i] = at + 10 + ((body[at + 8] << 8) | body[at + 9])
+    values.starts[i] = at + 8 + i32BigEndianAt(body, at)
+    values.ends[i] = values.starts[i] + i32BigEndianAt(body, at + 4)
     if (keys.ends[i] > values.starts[i]) throw new RangeError('a key runs into its value')
     at = values.ends[i] + 1
   }

@@ -14,6 +14,8 @@ import { checkSeal, structEnd } from './thrift.js'
 
 /** Enough for most page headers. Some writers put a page's least and greatest value there whole. */
 const HEADER_BYTES = 1 << 14
+/** As stored. */
+const CHEAP_BYTES = 1 << 13
 const SCAN_BYTES = 1 << 20
 
 /**
@@ -44,10 +46,12 @@ export type Wanted = (from: number, to: number) => boolean
 /** One leaf in one row group. Rows count from the start of the group. */
 export class ChunkReader {
   readonly codec: string
-  private readonly start: number
-  private readonly end: number
+  /** Where it lies in the file. */
+  readonly start: number
+  readonly end: number
   /** At most this many of the first pages use the dictionary. */
   private readonly dictionaryPages: number
+  private last: DecodedSpan | undefined
   private readonly directory = lazy(() => this.readDirectory())
 
   constructor(
@@ -85,21 +89,25 @@ export class ChunkReader {
     }
   }
 
-  /** The pages of the span that holds a row, through the cache, and the row that they start with. */
-  async pagesAt(row: number): Promise<{ from: number; pages: Page[] }> {
+  /** The span that holds a row. Only one that would be costly to read again is cached, and the last. */
+  async spanAt(row: number): Promise<DecodedSpan> {
+    const { last } = this
+    if (last && last.from <= row && row < last.to) return last
     const { offsets, ends, rows } = await this.directory()
     const i = floorIndex(rows, row)
-    return this.cache.get(
-      `${offsets[i]} ${this.file.name}`,
-      async () => {
-        const dictionary = lazy(this.dictionary)
-        // It is read beside the page, which saves a round trip. If the page needs it, that meets the error.
-        if (i < this.dictionaryPages) dictionary().catch(() => {})
-        const bytes = await this.file.read(offsets[i], ends[i] - offsets[i])
-        return { from: rows[i], pages: await this.decode({ from: rows[i], to: rows[i + 1], bytes }, dictionary) }
-      },
-      ({ pages }) => pages.reduce((total, page) => total + pageBytes(page), 0),
-    )
+    const read = async (): Promise<DecodedSpan> => {
+      const [from, to] = [rows[i], rows[i + 1]]
+      const dictionary = i < this.dictionaryPages ? lazy(this.dictionary) : undefined
+      // It is read beside the page, which saves a round trip. If the page needs it, that meets the error.
+      dictionary?.().catch(() => {})
+      const bytes = await this.file.read(offsets[i], ends[i] - offsets[i])
+      return { from, to, pages: await this.decode({ from, to, bytes }, dictionary) }
+    }
+    const isCheap =
+      this.file.isLocal && this.codec !== 'GZIP' && ends[i] - offsets[i] < CHEAP_BYTES && i >= this.dictionaryPages
+    if (!isCheap) return this.cache.get(`${offsets[i]} ${this.file.name}`, read, ({ pages }) => sum(pages, pageBytes))
+    this.last = await read()
+    return this.last
   }
 
   async decode({ from, to, bytes }: Span, dictionary = this.dictionary): Promise<Page[]> {

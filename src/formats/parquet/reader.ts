@@ -126,7 +126,7 @@ export class ParquetFile {
       const group = floorIndex(this.groupStarts, row)
       const inGroup = row - this.groupStarts[group]
       const cursors: LeafCursor[] = []
-      const spans = await Promise.all(column.leaves.map((leaf) => this.chunk(group, leaf).pagesAt(inGroup)))
+      const spans = await Promise.all(column.leaves.map((leaf) => this.chunk(group, leaf).spanAt(inGroup)))
       for (const [i, leaf] of column.leaves.entries()) {
         const { from, pages } = spans[i]
         cursors[leaf.index] = new LeafCursor(leaf, pages)

@@ -48,9 +48,9 @@ export class LocationEncoder {
   }
 }
 
-/** The position in a payload that `LocationEncoder` wrote, read from its end. */
-export function positionIn(payload: Buffer): number {
-  let at = payload.length - AFTER_PREFIX
+/** The position in a payload that `LocationEncoder` wrote, read back from its `end`. */
+export function positionIn(payload: Buffer, end: number): number {
+  let at = end - AFTER_PREFIX
   let doubled = payload[at]
   while (payload[--at] > 127) doubled = doubled * 128 + (payload[at] & 127)
   return doubled / 2

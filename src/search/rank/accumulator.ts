@@ -73,7 +73,7 @@ export class Accumulator {
         const doc = i * 32 + 31 - Math.clz32(word & -word)
         let weighted = 0
         for (let field = 0, at = doc * fields; field < fields; field++, at++) {
-          weighted += frequencies[at] * fieldWeight(boosts[field], lengths[at], means[field])
+          weighted += frequencies[at] * fieldWeight(boosts[field], lengths.at(at), means[field])
           frequencies[at] = 0
         }
         if (deletions && (deletions.bits[i] & word & -word) !== 0) continue

@@ -5,12 +5,14 @@ import type { Deadline } from '../deadline.js'
 import type { Rejected } from '../filter/evaluate.js'
 import type { DocList } from './doc-list.js'
 import type { Scorer, SegmentPlan } from './plan.js'
-import type { ScoredList } from './scored-list.js'
+import { blockDocs, blockImpacts, type ScoredList } from './scored-list.js'
 import type { TopDocs } from './top-docs.js'
 
 export const CAPACITY = 2048
 export const docs = new Int32Array(CAPACITY + BLOCK)
 export const scores = new Float64Array(CAPACITY + BLOCK)
+/** Each candidate's posting in the list that was probed last. */
+const indices = new Int32Array(CAPACITY + BLOCK)
 
 /** Goes through a list in steps that each give at most `CAPACITY` candidates. */
 export class Proposer {
@@ -27,14 +29,16 @@ export class Proposer {
   /** Makes candidates of the next postings whose impact is at least `least`, scored at `weight`. Returns how many. */
   next(least: number, weight: number): number {
     const { list, wanted } = this
-    const impacts = list.impacts()
-    const { blockBest } = list
-    const from = list.docs.docs
+    const { bounds } = list
+    const isScored = list.isScored()
+    const from = isScored ? list.docs.docs : blockDocs
+    const impacts = isScored ? list.impacts : blockImpacts
     let { block } = this
     let size = 0
-    for (; block < blockBest.length && size < wanted; block++) {
-      if (blockBest[block] < least) continue
-      for (let i = block << BLOCK_BITS, end = Math.min(i + BLOCK, impacts.length); i < end; i++) {
+    for (; block < bounds.length && size < wanted; block++) {
+      if (bounds[block] < least) continue
+      let i = isScored ? block << BLOCK_BITS : 0
+      for (const end = isScored ? Math.min(i + BLOCK, impacts.length) : list.readBlock(block); i < end; i++) {
         docs[size] = from[i]
         scores[size] = weight * impacts[i]
         size += Number(impacts[i] >= least)
@@ -46,34 +50,43 @@ export class Proposer {
   }
 }
 
-/** Makes candidates of the documents in `from[start..end)` that the list has. `from` may be the candidates themselves. */
-export function keepMembers(from: Int32Array, start: number, end: number, list: DocList): number {
-  let size = 0
-  if (list.probed(end - start)) {
+/** Makes candidates of a list's postings from `start` on, without scores. Returns how many. */
+export function takeMembers(list: DocList, start: number): number {
+  const size = Math.min(CAPACITY, list.count - start)
+  list.copy(start, start + size, docs, 0)
+  return size
+}
+
+/** Keeps the candidates that the list has, without their scores. */
+export function keepMembers(size: number, list: DocList): number {
+  if (list.hasTable()) {
     const { table, shift } = list
-    for (let i = start; i < end; i++) {
-      const doc = from[i]
+    let hopeful = 0
+    for (let c = 0; c < size; c++) {
+      const doc = docs[c]
       const slot = doc >>> shift
-      docs[size] = doc
-      size += (table[(slot >>> 5) * 2] >>> slot) & 1
+      docs[hopeful] = doc
+      hopeful += (table[(slot >>> 5) * 2] >>> slot) & 1
     }
-    if (shift === 0) return size
-  } else for (let i = start; i < end; i++) docs[size++] = from[i]
+    if (shift === 0) return hopeful
+    size = hopeful
+  }
+  list.indicesOf(docs, size, indices)
   let kept = 0
   for (let c = 0; c < size; c++) {
     docs[kept] = docs[c]
-    kept += Number(list.indexOf(docs[c]) >= 0)
+    kept += Number(indices[c] >= 0)
   }
   return kept
 }
 
 export function dropMembers(size: number, list: DocList): number {
-  list.probed(size)
+  list.indicesOf(docs, size, indices)
   let kept = 0
   for (let c = 0; c < size; c++) {
     docs[kept] = docs[c]
     scores[kept] = scores[c]
-    kept += Number(list.indexOf(docs[c]) < 0)
+    kept += Number(indices[c] < 0)
   }
   return kept
 }
@@ -102,7 +115,7 @@ function dropBits(size: number, bits: Int32Array): number {
 export function addScores(size: number, { list, weight, isRequired }: Scorer, floor: number): number {
   const members = list.docs
   const floorWithout = isRequired ? Infinity : floor
-  if (members.probed(size)) {
+  if (members.hasTable()) {
     const { table, shift } = members
     let hopeful = 0
     for (let c = 0; c < size; c++) {
@@ -115,10 +128,11 @@ export function addScores(size: number, { list, weight, isRequired }: Scorer, fl
     }
     size = hopeful
   }
+  members.indicesOf(docs, size, indices)
   let kept = 0
   for (let c = 0; c < size; c++) {
     const doc = docs[c]
-    const i = members.indexOf(doc)
+    const i = indices[c]
     const score = i < 0 ? scores[c] : scores[c] + weight * list.impactAt(i, doc)
     docs[kept] = doc
     scores[kept] = score

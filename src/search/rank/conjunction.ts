@@ -1,5 +1,15 @@
 // Ranks and counts the documents that have all of some words and phrases. The shortest list proposes candidates, the others sift them.
-import { addScores, CAPACITY, collect, docs, dropUnwanted, keepMembers, Proposer, scores } from './candidates.js'
+import {
+  addScores,
+  CAPACITY,
+  collect,
+  docs,
+  dropUnwanted,
+  keepMembers,
+  Proposer,
+  scores,
+  takeMembers,
+} from './candidates.js'
 import { phraseImpact } from './phrase.js'
 import { remainingBounds, type SegmentPlan, SLACK } from './plan.js'
 import type { ScoredList } from './scored-list.js'
@@ -25,13 +35,11 @@ export function rankConjunction(plan: SegmentPlan, top: TopDocs, counts: boolean
   }
 
   let total = 0
-  const all = lead.docs.decode()
-  const proposer = new Proposer(lead)
-  for (let start = 0; counts ? start < all.length : !proposer.isDone; start += CAPACITY) {
+  // Until the lead's impacts are at hand, sifting a posting is cheaper than scoring it.
+  const proposer = counts || !lead.passedOver() ? undefined : new Proposer(lead)
+  for (let start = 0; proposer ? !proposer.isDone : start < lead.docs.count; start += CAPACITY) {
     const bar = top.bar / SLACK
-    let size = counts
-      ? sift(plan, lists, all, start, Math.min(all.length, start + CAPACITY))
-      : sift(plan, lists, docs, 0, proposer.next((bar - others) / leadWeight, 0))
+    let size = sift(plan, lists, proposer?.next((bar - others) / leadWeight, 0) ?? takeMembers(lead.docs, start))
     total += size
     for (let i = 0; i < scorers.length && size > 0; i++) size = addScores(size, scorers[i], bar - rest[i + 1])
     collect(size, top)
@@ -47,12 +55,9 @@ export function requiredLists({ scorers, phrases }: SegmentPlan): ScoredList[] {
   return lists.sort((a, b) => a.docs.count - b.docs.count)
 }
 
-/** Makes candidates of the matches in `from[start..end)`, which are documents of the first list, with their phrases' scores. */
-export function sift(plan: SegmentPlan, lists: ScoredList[], from: Int32Array, start: number, end: number): number {
-  let size = end - start
-  if (lists.length > 1) size = keepMembers(from, start, end, lists[1].docs)
-  else if (from !== docs) docs.set(from.subarray(start, end))
-  for (let i = 2; i < lists.length && size > 0; i++) size = keepMembers(docs, 0, size, lists[i].docs)
+/** Of candidates that are in the first list, keeps the matches, with their phrases' scores. */
+export function sift(plan: SegmentPlan, lists: ScoredList[], size: number): number {
+  for (let i = 1; i < lists.length && size > 0; i++) size = keepMembers(size, lists[i].docs)
   return scorePhrases(dropUnwanted(size, plan), plan)
 }
 
@@ -60,7 +65,6 @@ export function sift(plan: SegmentPlan, lists: ScoredList[], from: Int32Array, s
 export function scorePhrases(size: number, { phrases, norms, deadline }: SegmentPlan): number {
   scores.fill(0, 0, size)
   for (const phrase of phrases) {
-    for (const { list } of phrase.terms) list.docs.probed(size)
     let kept = 0
     for (let c = 0; c < size; c++) {
       if ((c & 255) === 255) deadline?.check()

@@ -1,19 +1,23 @@
-// The ordinals of a posting list. As it is used it gains a flat array to walk, and a table that answers a probe from one cache line.
+// The ordinals of a posting list. At first it is used where it is stored. If it is used enough, it gains a flat array to walk,
+// and a table that answers a probe from one cache line.
 import { popcount } from '../../bytes/packed.js'
+import { BLOCK } from '../../segment/layout.js'
 import type { Postings } from '../../segment/postings.js'
+import { floorPosting, probeStored, SEARCH_COST } from './stored-probe.js'
 
 const NONE = new Int32Array(0)
-/** A binary search in the stored bytes costs about as much as decoding this many postings. */
-const PROBE_COST = 12
+/** Decoding a list costs about as much as this many passes over it. Most of that is for the memory. */
+export const DECODE_COST = 6
 
 export class DocList {
   /** Empty until `decode`. */
   docs: Int32Array = NONE
-  /** Empty until `probed` or `decode`. Pairs: 32 bits, one for each 2^shift ordinals, then the index of the first posting that they cover. */
+  /** Empty until `hasTable`. Pairs: 32 bits, one for each 2^shift ordinals, then the index of the first posting that they cover. */
   table: Int32Array = NONE
   /** Leaves 32 to 64 bits of table for each posting. */
   readonly shift: number
-  private probes = 0
+  /** Done without the table, in postings. */
+  private work = 0
 
   private constructor(
     readonly count: number,
@@ -56,11 +60,18 @@ export class DocList {
     return this.docs
   }
 
-  /** Announces probes, and says whether `table` is there: it is once probing has cost as much as making it would. */
-  probed(probes: number): boolean {
+  /** Copies the ordinals of postings `from..to` to `target` at `at`. */
+  copy(from: number, to: number, target: Int32Array, at: number): void {
+    this.work += to - from
+    if (this.isStored()) (this.stored as Postings).copyDocs(from, to, target, at)
+    else if (to - from > BLOCK) target.set(this.docs.subarray(from, to), at)
+    else for (const { docs } = this; from < to; ) target[at++] = docs[from++]
+  }
+
+  /** Whether `table` is there. It is made once doing without it has cost as much. */
+  hasTable(): boolean {
     if (this.table !== NONE) return true
-    this.probes += probes
-    if (this.stored && this.probes * PROBE_COST <= this.count) return false
+    if (this.stored && this.work <= this.count * DECODE_COST) return false
     const { shift } = this
     const docs = this.decode()
     const table = this.emptyTable()
@@ -73,10 +84,16 @@ export class DocList {
     return true
   }
 
-  /** The index of a document's posting, or -1. Call `probed` first. */
+  /** Sets `indices[c]` to the index of the posting of `docs[c]`, or to -1. */
+  indicesOf(docs: Int32Array, size: number, indices: Int32Array): void {
+    if (this.hasTable()) for (let c = 0; c < size; c++) indices[c] = this.indexOf(docs[c])
+    else this.work += probeStored(this.stored as Postings, docs, size, indices)
+  }
+
+  /** The index of a document's posting, or -1. */
   indexOf(doc: number): number {
+    if (this.table === NONE && !this.hasTable()) return this.search(doc)
     const { table, shift } = this
-    if (table === NONE) return this.search(doc)
     const slot = doc >>> shift
     const word = table[(slot >>> 5) * 2]
     if (((word >>> slot) & 1) === 0) return -1
@@ -89,10 +106,17 @@ export class DocList {
 
   private search(doc: number): number {
     const stored = this.stored as Postings
-    let low = 0
-    for (let size = this.count; size > 1; size -= size >>> 1)
-      low += (size >>> 1) & -Number(stored.doc(low + (size >>> 1)) <= doc)
-    return stored.doc(low) === doc ? low : -1
+    const i = floorPosting(stored, doc)
+    this.work += SEARCH_COST
+    return stored.doc(i) === doc ? i : -1
+  }
+
+  /** If not, `docs` is there. */
+  private isStored(): boolean {
+    if (this.docs !== NONE || !this.stored) return false
+    if (!this.stored.isBitmap && this.work <= this.count * DECODE_COST) return true
+    this.decode()
+    return false
   }
 
   private emptyTable(): Int32Array {

@@ -1,6 +1,6 @@
 // Goes through all the matches of a plan without ranking them: for totals, facets, sorting, and groups inside other groups.
 import { popcount } from '../../bytes/packed.js'
-import { addScores, CAPACITY, docs, dropUnwanted, keepMembers, scores } from './candidates.js'
+import { addScores, CAPACITY, docs, dropUnwanted, keepMembers, scores, takeMembers } from './candidates.js'
 import { requiredLists, scorePhrases, sift } from './conjunction.js'
 import { DocList } from './doc-list.js'
 import type { SegmentPlan } from './plan.js'
@@ -14,9 +14,8 @@ export function forEachMatch(plan: SegmentPlan, visit: (size: number) => unknown
   const lists = plan.scorers.length === 1 && plan.phrases.length === 0 ? [plan.scorers[0].list] : requiredLists(plan)
   let total = 0
   if (lists.length > 0) {
-    const all = lists[0].docs.decode()
-    for (let start = 0; start < all.length; start += CAPACITY) {
-      const size = sift(plan, lists, all, start, Math.min(all.length, start + CAPACITY))
+    for (let start = 0; start < lists[0].docs.count; start += CAPACITY) {
+      const size = sift(plan, lists, takeMembers(lists[0].docs, start))
       total += size
       if (visit(size) === true) break
     }
@@ -51,11 +50,11 @@ export function countMatches(plan: SegmentPlan): number {
 }
 
 function countBoth(a: DocList, b: DocList, plan: SegmentPlan): number {
-  const [shorter, longer] = a.count < b.count ? [a.decode(), b] : [b.decode(), a]
+  const [shorter, longer] = a.count < b.count ? [a, b] : [b, a]
   const live = { ...plan, excluded: [] }
   let count = 0
-  for (let i = 0; i < shorter.length; i += CAPACITY)
-    count += dropUnwanted(keepMembers(shorter, i, Math.min(i + CAPACITY, shorter.length), longer), live)
+  for (let start = 0; start < shorter.count; start += CAPACITY)
+    count += dropUnwanted(keepMembers(takeMembers(shorter, start), longer), live)
   return count
 }
 
@@ -76,13 +75,13 @@ function markMatches(plan: SegmentPlan): number {
 
 function mark(list: DocList, words: number): void {
   const bits = marks
-  if (list.shift === 0 && list.count > words && list.probed(list.count)) {
+  if (list.shift === 0 && list.count > words && list.hasTable()) {
     const { table } = list
     for (let i = 0; i < words; i++) bits[i] |= table[i * 2]
     return
   }
-  const members = list.decode()
-  for (let i = 0; i < members.length; i++) bits[members[i] >>> 5] |= 1 << members[i]
+  for (let start = 0; start < list.count; start += CAPACITY)
+    for (let c = takeMembers(list, start) - 1; c >= 0; c--) bits[docs[c] >>> 5] |= 1 << docs[c]
 }
 
 /** Completes the scores of the candidates that `forEachMatch` made. */

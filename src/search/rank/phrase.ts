@@ -28,7 +28,7 @@ export function phraseImpact(phrase: Phrase, doc: number, { lengths, boosts, mea
     if (phrase.field >= 0 && phrase.field !== field) continue
     const frequency = phrase.slop === 0 ? exactFrequency(phrase.terms, doc, field) : sloppyFrequency(phrase, doc, field)
     if (frequency > 0)
-      weighted += frequency * fieldWeight(boosts[field], lengths[doc * boosts.length + field], means[field])
+      weighted += frequency * fieldWeight(boosts[field], lengths.at(doc * boosts.length + field), means[field])
   }
   return weighted > 0 ? impact(weighted) : 0
 }

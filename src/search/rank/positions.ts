@@ -4,8 +4,8 @@ import { BLOCK, BLOCK_BITS } from '../../segment/layout.js'
 import type { Packed, Postings } from '../../segment/postings.js'
 
 const NONE = new Int32Array(0)
-/** Finding one posting's positions in its block costs about as much as noting those of this many. */
-const PROBE_COST = 16
+/** Finding one posting's positions in its block costs about as much as noting those of this many, and finding memory for them. */
+const PROBE_COST = 3
 
 export class Positions {
   readonly view: DataView
@@ -45,21 +45,20 @@ export class Positions {
     const frequencies = postings.blockFrequencies(block)
     let before = 0
     for (let i = 0; i < entry; i++) before += frequencies[i]
-    this.width = postings.blocks.positionWidths[block]
+    this.width = postings.positionWidth(block)
     this.mask = maskOf(this.width)
-    this.bit = this.cell.bit + postings.blocks.positions[block] * 8 + before * this.width
+    this.bit = this.cell.bit + postings.positionsAt(block) * 8 + before * this.width
     this.frequency = frequencies[entry]
     if (++this.probes * PROBE_COST > postings.count) this.noteStarts()
   }
 
   private noteStarts(): void {
     const { postings } = this
-    const { positions, positionWidths } = postings.blocks
     const starts = new Int32Array(postings.count * postings.fields * 2)
-    for (let block = 0, at = 0; block < positions.length; block++) {
+    for (let block = 0, at = 0; block < postings.blockCount; block++) {
       const frequencies = postings.blockFrequencies(block)
-      const width = positionWidths[block]
-      let bit = this.cell.bit + positions[block] * 8
+      const width = postings.positionWidth(block)
+      let bit = this.cell.bit + postings.positionsAt(block) * 8
       for (let i = 0, entries = postings.blockSize(block) * postings.fields; i < entries; i++) {
         starts[at++] = bit
         starts[at++] = frequencies[i] * 64 + width

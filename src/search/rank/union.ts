@@ -1,7 +1,9 @@
 // Ranks by MAXSCORE: the weightiest lists propose candidates and the lighter ones only add to them, and a candidate is dropped as
 // soon as the lists that are left cannot take it to the bar.
+import { BLOCK, BLOCK_BITS } from '../../segment/layout.js'
 import { addScores, CAPACITY, collect, docs, dropMembers, dropUnwanted, Proposer, scores } from './candidates.js'
 import { remainingBounds, type SegmentPlan, SLACK } from './plan.js'
+import { blockDocs, blockImpacts } from './scored-list.js'
 import type { TopDocs } from './top-docs.js'
 
 /** With more lists than this, probing each for the candidates of each other costs more than summing them. */
@@ -55,17 +57,24 @@ function rankByWindow(plan: SegmentPlan, top: TopDocs): void {
 /** Returns how many documents of the window have a sum now. */
 function addToWindow({ scorers }: SegmentPlan, t: number, cursors: Int32Array, end: number, touched: number): number {
   const { list, weight } = scorers[t]
-  const impacts = list.impacts()
-  const members = list.docs.docs
-  let i = cursors[t]
-  for (; i < members.length && members[i] < end; i++) {
-    const slot = members[i] & (WINDOW - 1)
-    const sum = sums[slot]
-    docs[touched] = members[i]
-    touched += Number(sum === 0)
-    sums[slot] = sum + weight * impacts[i]
+  const { count } = list.docs
+  for (let i = cursors[t]; i < count; ) {
+    const isScored = list.isScored()
+    const members = isScored ? list.docs.docs : blockDocs
+    const impacts = isScored ? list.impacts : blockImpacts
+    const first = isScored ? 0 : i & -BLOCK
+    const size = isScored ? count : list.readBlock(i >>> BLOCK_BITS)
+    for (i -= first; i < size && members[i] < end; i++) {
+      const slot = members[i] & (WINDOW - 1)
+      const sum = sums[slot]
+      docs[touched] = members[i]
+      touched += Number(sum === 0)
+      sums[slot] = sum + weight * impacts[i]
+    }
+    cursors[t] = first + i
+    if (i < size) break
+    i += first
   }
-  cursors[t] = i
   return touched
 }
 

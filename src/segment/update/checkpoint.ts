@@ -45,7 +45,7 @@ export function countDeletions(index: SegmentSet, notes: NoteDraft[]): Promise<S
     const all = await index.get(info.name).lengths()
     const fields = info.lengths.length
     const lengths = info.lengths.map((_, field) =>
-      ordinals.reduce((total, ordinal) => total + all[ordinal * fields + field], info.deleted?.lengths[field] ?? 0),
+      ordinals.reduce((total, ordinal) => total + all.at(ordinal * fields + field), info.deleted?.lengths[field] ?? 0),
     )
     return { ...info, deleted: { count: (info.deleted?.count ?? 0) + ordinals.length, lengths } }
   })

@@ -25,7 +25,7 @@ export class SegmentKeys {
   static async read(set: SegmentSet, name: string): Promise<SegmentKeys> {
     const segment = set.get(name)
     const parts = await Promise.all([
-      segment.ids(),
+      segment.ids.all(),
       segment.partitions(),
       segment.versions(),
       segment.origins(),

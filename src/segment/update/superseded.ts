@@ -16,7 +16,7 @@ export function supersededRows(index: SegmentSet, notes: NoteDraft[]): Promise<S
     const partitions = await segment.partitions()
     const pieces = [...groupBy(values, (ordinal) => ordinal >>> PIECE_BITS)]
     const ids = await mapAtOnce(pieces, PIECES_AT_ONCE, async ([piece, ordinals]) => {
-      const texts = await segment.ids(piece, piece + 1)
+      const texts = await segment.ids.all(piece, piece + 1)
       return ordinals.map((ordinal) => texts.text(ordinal - (piece << PIECE_BITS)))
     })
     const isPartitioned = partitions.paths.some((path) => path !== '')

@@ -21,9 +21,8 @@ export async function checkPages(parquet: ParquetFile, names: string[]): Promise
   }
 }
 
-async function checkChunk(file: InputFile, { chunk: { meta_data: meta }, isSealed }: ChunkReader): Promise<void> {
-  let at = Number(meta?.dictionary_page_offset || meta?.data_page_offset)
-  const end = at + Number(meta?.total_compressed_size)
+async function checkChunk(file: InputFile, { start, end, isSealed }: ChunkReader): Promise<void> {
+  let at = start
   let bytes: Buffer = Buffer.alloc(0)
   const readAhead = (length: number) => file.read(at, Math.min(Math.max(length, READ_BYTES), end - at))
   while (at < end) {

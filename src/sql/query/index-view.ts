@@ -6,7 +6,7 @@ import { DOCUMENT_IDS, DOCUMENT_PARTITIONS, IS_KEYWORD_ROW, VIEW_FIELDS } from '
 import { lazy } from '../../collections.js'
 import { ParquetFile } from '../../formats/parquet/reader.js'
 import type { Field, Row } from '../../formats/types.js'
-import { liveDocuments, PIECE_BITS, partitionOf, type SegmentInfo } from '../../segment/layout.js'
+import { liveDocuments, PIECE_BITS, type SegmentInfo, segmentPath } from '../../segment/layout.js'
 import type { Postings } from '../../segment/postings.js'
 import type { Segment } from '../../segment/reader.js'
 import { partitionAt, type SegmentSet } from '../../segment/segment-set.js'
@@ -23,8 +23,6 @@ interface Sought {
   hash: string
   keyword?: string
 }
-
-const pathOf = ({ name, file }: SegmentInfo) => `${partitionOf(name)}/${file.name}`
 
 type Entry = [keyword: string, postings: Postings]
 
@@ -46,7 +44,7 @@ export class IndexRelation implements Relation {
     this.segments = set.manifest.segments.filter((info) => liveDocuments(info) > 0 && info.keywords > 0)
     const names = new Set(stored.map(({ name }) => name))
     for (const info of this.segments) {
-      const path = directPath(context, storage, pathOf(info))
+      const path = directPath(context, storage, segmentPath(info))
       if (path && !info.deleted && names.has(info.name)) this.direct.set(info, path)
     }
     this.paths = [...this.direct.values()]
@@ -62,7 +60,7 @@ export class IndexRelation implements Relation {
     if (ours.length === this.segments.length) return [handed]
     const columns = new Set(['keyword', 'stop_word', 'document_count', ...fields.map(({ name }) => name)])
     for (const info of this.direct.keys()) {
-      const file = this.storage.open(pathOf(info), info.file.size)
+      const file = this.storage.open(segmentPath(info), info.file.size)
       await checkPages(await ParquetFile.open(file, new BlockCache()), [...columns])
     }
     const direct = `SELECT keyword, keyword_hash, document_count, document_ids,
@@ -125,7 +123,7 @@ async function* find(segment: Segment, sought: Sought[]): AsyncGenerator<Entry[]
 
 /** Returns a function from ordinals to ids. It reads single pieces of the ids until reading them all is cheaper. */
 function idReader(segment: Segment): (ordinals: Int32Array) => Promise<string[]> {
-  const all = lazy(() => segment.ids())
+  const all = lazy(() => segment.ids.all())
   let budget = segment.info.documents >>> (PIECE_BITS + 4)
   return async (ordinals) => {
     budget -= ordinals.length
@@ -135,7 +133,7 @@ function idReader(segment: Segment): (ordinals: Int32Array) => Promise<string[]>
     }
     const read = async (ordinal: number) => {
       const piece = ordinal >>> PIECE_BITS
-      return (await segment.ids(piece, piece + 1)).text(ordinal - (piece << PIECE_BITS))
+      return (await segment.ids.all(piece, piece + 1)).text(ordinal - (piece << PIECE_BITS))
     }
     return Promise.all(Array.from(ordinals, read))
   }
