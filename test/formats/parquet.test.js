@@ -174,7 +174,7 @@ test('pages without an offset index are found behind headers with long statistic
   const [leaf] = columnsFromElements(elementsFromFields([{ name: 'x', type: { kind: 'int' }, nullable: false }]))
   const file = inMemory('test', Buffer.from(page.getBytes()))
   const meta_data = { codec: 'UNCOMPRESSED', data_page_offset: 4n, total_compressed_size: BigInt(file.size - 4) }
-  const { pages } = await new ChunkReader(file, new BlockCache(), leaf, { meta_data }, 1, false).pagesAt(0)
+  const { pages } = await new ChunkReader(file, new BlockCache(), leaf, { meta_data }, 1, false).spanAt(0)
   expect([...pages[0].values]).toEqual([7])
 })
 
