@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { createInterface } from 'node:readline'
 
-export const CLI = join(import.meta.dirname, '../dist/src/cli/main.js')
+export const CLI = join(import.meta.dirname, '../dist/lib/cli.js')
 /** For `node --import`: the last line on standard error is the peak memory in kB. `maxRSS` would count the parent's. */
 const REPORT_MEMORY = `data:text/javascript,${encodeURIComponent(`import { readFileSync } from 'node:fs'
   process.on('exit', () => console.error(/VmHWM:\\s*(\\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]))`)}`

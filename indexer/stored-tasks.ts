@@ -1,9 +1,10 @@
 // Tasks for other machines. They lie in one file among their commit's markers, and a scheduler carries only a short ticket
 // for each. The file is also the attempts' licence to write: once it is gone, they take back what they have written.
-import { createRequire } from 'node:module'
+
 import { deserialize, serialize } from 'node:v8'
 import { ignoreMissing, LakesearchError } from '../src/errors.js'
 import { markerFolder } from '../src/hudi/write/markers.js'
+import { readPackage } from '../src/package.js'
 import type { FreshRows } from '../src/segment/update/diff.js'
 import type { WrittenSegment } from '../src/segment/writer.js'
 import { openStorage } from '../src/storage/location.js'
@@ -11,7 +12,7 @@ import { type Storage, writeTo } from '../src/storage/storage.js'
 import { attemptName, removeAttempts } from './attempts.js'
 import type { Task } from './task.js'
 
-const VERSION: string = createRequire(import.meta.url)('../../package.json').version
+const VERSION: string = readPackage().version
 
 /** Says where a task is stored. It holds nothing of the table's content, nor any secret, so it may be logged. */
 export interface Ticket {

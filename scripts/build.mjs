@@ -1,7 +1,7 @@
 // Installs the dependencies if any is missing, so that every script works in a fresh clone. Then compiles into an empty
 // `dist`, so that no output of a removed source is left to be packed.
 import { execSync } from 'node:child_process'
-import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 
 function run(command) {
   try {
@@ -26,4 +26,4 @@ run('tsc -p api/page')
 run('tsc')
 for (const name of readdirSync('api/page'))
   if (/\.(css|svg)$/.test(name)) copyFileSync(`api/page/${name}`, `dist/api/page/${name}`)
-chmodSync('dist/src/cli/main.js', 0o755)
+await import('./bundle.mjs')

@@ -1,6 +1,6 @@
 // Packages that only some features need. They are optional peers, so that searching local tables installs none of them.
-import { createRequire } from 'node:module'
 import { hasCode, LakesearchError } from './errors.js'
+import { readPackage } from './package.js'
 
 /** Runs `load`, which imports the package `name`. If that is not installed, the error says that `feature` needs it. */
 export async function loadOptional<T>(name: string, feature: string, load: () => Promise<T>): Promise<T> {
@@ -8,7 +8,7 @@ export async function loadOptional<T>(name: string, feature: string, load: () =>
     return await load()
   } catch (cause) {
     if (!hasCode(cause, 'ERR_MODULE_NOT_FOUND')) throw cause
-    const range = createRequire(import.meta.url)('../../package.json').peerDependencies[name]
+    const range = readPackage().peerDependencies[name]
     const message = `${feature} needs the package ${name}. Install it beside lakesearch: npm install "${name}@${range}"`
     throw new LakesearchError('unsupported', message, { cause })
   }

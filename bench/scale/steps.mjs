@@ -1,5 +1,5 @@
 // The process that is measured. It takes one step at a time from run.mjs, and answers with what the step cost.
-import { ingest, openIndex, updateIndex } from '../../dist/src/index.js'
+import { ingest, openIndex, updateIndex } from 'lakesearch'
 
 let index
 

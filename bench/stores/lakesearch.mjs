@@ -1,5 +1,5 @@
 // lakesearch's side of the driver protocol (see ../peers/engines.py), for the top 10 with their documents.
-import { openIndex } from '../../dist/src/index.js'
+import { openIndex } from 'lakesearch'
 import { folder, serve, textLength } from '../peers/node/protocol.mjs'
 
 const index = await openIndex(`${folder}/index`)

@@ -1,4 +1,5 @@
 import { LakesearchError } from '../errors.js'
+import * as english from './english.js'
 import { lowerCase } from './tokenizer.js'
 
 export interface Language {
@@ -31,11 +32,14 @@ export async function loadLanguage(name: string): Promise<Language> {
   if (name === 'none')
     return { name, stopWords: new Set(), stem: (word) => word, hasSuffixes: false, needsAccents: false }
   const isEnglish = name === 'english'
-  const stem: Language['stem'] = isEnglish
-    ? (await import('porter2')).stem
-    : (await import(`@orama/stemmers/${name === 'hindi' ? 'indian' : name}`)).stemmer
+  const { stem, stopWords: listed } = isEnglish ? english : await loadOther(name)
   // In the form that words are looked up in, where Armenian's և, for one, is two letters.
-  const stopWords = new Set((await import('./stop-words.js')).STOP_WORDS[name]().map((word) => lowerCase(word)))
+  const stopWords = new Set(listed.map((word) => lowerCase(word)))
   // Greek's stemmer and stop words are spelled without accents.
   return { name, stopWords, stem, hasSuffixes: isEnglish, needsAccents: !isEnglish && name !== 'greek' }
+}
+
+async function loadOther(name: string): Promise<typeof english> {
+  const { stemmer } = await import(`@orama/stemmers/${name === 'hindi' ? 'indian' : name}`)
+  return { stem: stemmer, stopWords: (await import('./stop-words.js')).STOP_WORDS[name]() }
 }

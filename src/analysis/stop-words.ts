@@ -1,19 +1,9 @@
-// Stop words are grammar words only. Several of the `stopword` lists also have numbers and nouns such as "year" and "house",
+// The stop words of languages other than English. They are grammar words only. Several of the `stopword` lists also have numbers and nouns such as "year" and "house",
 // which people do search for, so those languages have short lists of their own.
-import stopword from 'stopword'
-
-const words = (text: string): string[] => text.trim().split(/\s+/)
-
-const without = (list: string[], meaningful: string): string[] =>
-  list.filter((word) => !words(meaningful).includes(word))
+import * as stopword from 'stopword'
+import { without, words } from './word-lists.js'
 
 export const STOP_WORDS: Record<string, () => string[]> = {
-  english: () => [
-    ...without(stopword.eng, 'came come get got like make never now said still take way well'),
-    ...words(`no not nor will shall cannot its itself she hers herself myself yourself themselves ours yours theirs whom whose when why
-      does doing done having so until upon during any anyone anything whether however therefore thus hence either neither whereas although
-      though among within against above below again further once just own few various`),
-  ],
   arabic: () =>
     words(
       'في من على إلى الى عن مع و أو او ثم أن إن ان لا ما لم لن قد هو هي هم نحن أنا أنت هذا هذه ذلك تلك الذي التي الذين كان كانت كل بين حتى إذا لكن بل هل',

@@ -1,4 +1,4 @@
-import { u32At } from './sink.js'
+import { i32BigEndianAt, u32At } from './sink.js'
 
 /** Reads what a `ByteSink` wrote. */
 export class ByteSource {
@@ -18,7 +18,8 @@ export class ByteSource {
 
   i32BigEndian(): number {
     this.at += 4
-    return this.bytes.readInt32BE(this.at - 4)
+    if (this.at > this.bytes.length) throw new RangeError('a number runs past the end')
+    return i32BigEndianAt(this.bytes, this.at - 4)
   }
 
   i64BigEndian(): number {

@@ -3,13 +3,14 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Command } from 'commander'
+import { packageUrl } from '../package.js'
 import { describeIndexRun } from './index-command.js'
 import { describeIngest } from './ingest.js'
 import { withExamples } from './options.js'
 import { observer, print } from './output.js'
 import { serve, withPort } from './serve.js'
 
-const CORPUS = fileURLToPath(new URL('../../../corpus', import.meta.url))
+const CORPUS = fileURLToPath(packageUrl('corpus'))
 
 export function addDemo(program: Command): void {
   const command = withPort(

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { hasCode, messageOf } from '../errors.js'
+import { readPackage } from '../package.js'
 import { addAnalyze } from './analyze.js'
 import { addDemo } from './demo.js'
 import { addIndex } from './index-command.js'
@@ -20,7 +20,7 @@ const EXIT = { done: 0, failed: 1, wrongCall: 2 }
 
 const program = new Command('lakesearch')
   .description('Keyword search over Apache Hudi tables')
-  .version(createRequire(import.meta.url)('../../../package.json').version)
+  .version(readPackage().version)
   .showHelpAfterError('Add --help to see how the command is called.')
   .exitOverride()
   // Or the query -Vanilla would ask for the version.

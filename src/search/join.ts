@@ -22,6 +22,8 @@ import type { IndexSnapshot } from './index-snapshot.js'
 /** Each holds a footer, the offset indexes in use and, for a slice with logs, its merged rows. */
 const OPEN_SLICES = 256
 
+type Placing = [originOf: (ordinal: number) => number, Places]
+
 /** The documents table under one schema, and what has been read from it. It lasts from snapshot to snapshot. */
 export class Source {
   readonly latest: LatestSnapshot
@@ -49,7 +51,7 @@ export class Join {
   readonly searched: Field[]
   readonly isPartitioned: boolean
   private readonly idColumn: string | undefined
-  private readonly placings = new Map<Segment, () => Promise<[Int32Array, Places]>>()
+  private readonly placings = new Map<Segment, () => Promise<Placing>>()
 
   constructor(
     private readonly snapshot: IndexSnapshot,
@@ -94,14 +96,14 @@ export class Join {
     return fields.filter(({ name }) => name !== this.idColumn)
   }
 
-  placing(segment: Segment): Promise<[origins: Int32Array, Places]> {
-    const load = () => Promise.all([segment.origins(), this.snapshot.set.places(segment.info.name)])
+  placing(segment: Segment): Promise<Placing> {
+    const load = () => Promise.all([segment.originOf(), this.snapshot.set.places(segment.info.name)])
     return getOrSet(this.placings, segment, () => lazy(load))()
   }
 
   async locate(segment: Segment, ordinal: number): Promise<{ reader: SliceReader; position: number }> {
-    const [origins, places] = await this.placing(segment)
-    const { slice, position } = places.of(origins[ordinal])
+    const [originOf, places] = await this.placing(segment)
+    const { slice, position } = places.of(originOf(ordinal))
     return { reader: await this.source.reader(slice), position }
   }
 

@@ -1,5 +1,5 @@
 // What a segment keeps for each document, and the notes that segments keep about documents.
-import { decodeInts, encodeInts } from '../bytes/packed.js'
+import { decodeInts, encodeInts, PackedInts } from '../bytes/packed.js'
 import { ByteSink } from '../bytes/sink.js'
 import { ByteSource } from '../bytes/source.js'
 import type { ByteStrings } from '../bytes/strings.js'
@@ -45,10 +45,10 @@ export function decodeVersions(bytes: Buffer): Versions {
 export const encodeOrigins = (origins: Int32Array): Buffer =>
   encodeInts(origins.map((origin, ordinal) => origin ^ ordinal)).view()
 
-export function decodeOrigins(bytes: Buffer): Int32Array {
-  const origins = decodeInts(bytes)
-  for (let ordinal = 0; ordinal < origins.length; ordinal++) origins[ordinal] ^= ordinal
-  return origins
+/** Returns a function that gives a document's origin. */
+export function decodeOrigins(bytes: Buffer): (ordinal: number) => number {
+  const stored = new PackedInts(bytes)
+  return (ordinal) => stored.at(ordinal) ^ ordinal
 }
 
 export function inverse(permutation: Int32Array): Int32Array {

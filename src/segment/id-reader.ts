@@ -43,12 +43,12 @@ export class IdReader {
       kept = await this.text(pieces, first, Math.min(first + GROUP, this.pieceCount))
       this.cache.set(key, kept, kept.length)
     }
-    return idAfter(kept, pieces.plain[piece] - pieces.plain[first], before)
+    return idAfter(kept, pieces.plain.at(piece) - pieces.plain.at(first), before)
   }
 
   private text(pieces: IdPieces, from: number, to: number): Promise<Buffer> {
     const { stored } = pieces
     const decode = (bytes: Buffer) => decodeIds(bytes, pieces, from, to)
-    return this.read(this.info.idsAt + stored[from], stored[to] - stored[from], decode)
+    return this.read(this.info.idsAt + stored.at(from), stored.at(to) - stored.at(from), decode)
   }
 }

@@ -1,7 +1,7 @@
 // A segment's ids are the dictionary page of `document_ids`. The page is one Snappy block made of pieces that were compressed
 // apart, so that any reader can take it whole and a search can take one piece.
 import { crc32 } from 'node:zlib'
-import { decodeInts, encodeInts } from '../bytes/packed.js'
+import { encodeInts, PackedInts } from '../bytes/packed.js'
 import { ByteSink, partOf, u32At } from '../bytes/sink.js'
 import { ByteSource } from '../bytes/source.js'
 import type { ByteStrings } from '../bytes/strings.js'
@@ -12,9 +12,9 @@ const PIECE = 1 << PIECE_BITS
 
 /** Piece `i` is bytes `stored[i]..stored[i + 1]` of the pieces, and `plain[i]..plain[i + 1]` once decompressed. */
 export interface IdPieces {
-  stored: Int32Array
-  plain: Int32Array
-  crcs: Int32Array
+  stored: PackedInts
+  plain: PackedInts
+  crcs: PackedInts
 }
 
 export interface EncodedIds {
@@ -50,14 +50,15 @@ export function encodeIds(ids: ByteStrings): EncodedIds {
 
 export function decodeIdPieces(directory: Buffer): IdPieces {
   const source = new ByteSource(directory)
-  return { stored: decodeInts(source), plain: decodeInts(source), crcs: decodeInts(source) }
+  return { stored: new PackedInts(source), plain: new PackedInts(source), crcs: new PackedInts(source) }
 }
 
 /** The ids in `bytes`, which are the pieces `from..to`, each behind its u32 length. */
 export function decodeIds(bytes: Buffer, { plain, crcs }: IdPieces, from: number, to: number): Buffer {
-  const text = unsnappy(snappyBlock(plain[to] - plain[from], bytes))
+  const start = plain.at(from)
+  const text = unsnappy(snappyBlock(plain.at(to) - start, bytes))
   for (let i = from; i < to; i++) {
-    if ((crc32(partOf(text, plain[i] - plain[from], plain[i + 1] - plain[from])) | 0) !== crcs[i])
+    if ((crc32(partOf(text, plain.at(i) - start, plain.at(i + 1) - start)) | 0) !== crcs.at(i))
       throw new RangeError('its ids fail their checksum')
   }
   return text

@@ -91,7 +91,7 @@ export class Segment {
   private readonly directory = lazy(() =>
     this.section(this.info.sections.pages, (bytes) => {
       const source = new ByteSource(bytes)
-      return { firstRows: decodeInts(source), offsets: PAGED_COLUMNS.map(() => decodeInts(source)) }
+      return { firstRows: decodeInts(source), offsets: PAGED_COLUMNS.map(() => new PackedInts(source)) }
     }),
   )
   private readonly firstKeywords = lazy(async () => {
@@ -120,8 +120,14 @@ export class Segment {
     this.recordIndex = new RecordIndex(group, cache, info.fileId)
   }
 
-  origins(): Promise<Int32Array> {
+  originOf(): Promise<(ordinal: number) => number> {
     return this.section(this.info.sections.origins, decodeOrigins)
+  }
+
+  async origins(): Promise<Int32Array> {
+    const [originOf, origins] = [await this.originOf(), new Int32Array(this.info.documents)]
+    for (let ordinal = 0; ordinal < origins.length; ordinal++) origins[ordinal] = originOf(ordinal)
+    return origins
   }
 
   versions(): Promise<ReturnType<typeof decodeVersions>> {
@@ -225,7 +231,7 @@ export class Segment {
     const { firstRows, offsets: all } = await this.directory()
     const offsets = all[PAGED_COLUMNS.indexOf(column)]
     const count = (firstRows[page + 1] ?? this.info.keywords) - firstRows[page]
-    return this.read(offsets[page], offsets[page + 1] - offsets[page], (stored) => {
+    return this.read(offsets.at(page), offsets.at(page + 1) - offsets.at(page), (stored) => {
       return decode(unsnappy(storedBody(stored, readPageHeader(stored, 0, true))), count)
     })
   }

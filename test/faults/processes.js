@@ -6,7 +6,7 @@ import { openIndex } from '../../src/index.js'
 import { expectPage, plainIndex } from '../support/plain-search.js'
 import { checkSound, storedRows } from './checks.js'
 
-export const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js')
+export const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
 
 /** Starts a command. `ended` gives its status, or the signal that killed it. Its output waits for a reader. */
 export function start(...args) {

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { join } from 'node:path'
 import { onTestFinished } from 'vitest'
 
-const LIBRARY = join(import.meta.dirname, '../../dist/src/index.js')
+const LIBRARY = join(import.meta.dirname, '../../dist/lib/index.js')
 
 /** Another process that has written the first data file of an upsert, and holds still until it is killed. */
 export async function stallWriter(location, rows) {

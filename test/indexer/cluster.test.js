@@ -13,7 +13,7 @@ import { bigRows, expectSameResults, expectSound, storedSegments } from '../supp
 import { scratch } from '../support/files.js'
 import { FOUR, lake } from '../support/lake.js'
 
-const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js')
+const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
 const [tableAt, reference] = [scratch(), scratch()]
 
 beforeAll(async () => {

@@ -29,7 +29,7 @@ import { filesUnder, scratch, writeFile } from '../support/files.js'
 import { readData } from '../support/rows.js'
 import { readJsonLines, setUp } from './set-up.js'
 
-const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js')
+const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
 const COUNTS = 'SELECT state, count(id) FROM source GROUP BY state'
 const WAIT = { timeout: 60_000, interval: 20 }
 const numbered = (count, content = (n) => `{"n":${n}}\n`) =>

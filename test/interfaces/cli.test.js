@@ -8,7 +8,7 @@ import { localPath } from '../../src/storage/location.js'
 import { scratch, writeFile, writeJsonLines } from '../support/files.js'
 import { background, cli, FOUR, lake } from '../support/lake.js'
 
-const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js')
+const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
 
 async function json(...args) {
   const { status, stdout, stderr } = await cli([...args, '--json'])

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { scratch } from '../support/files.js'
 import { FOUR, lake } from '../support/lake.js'
 
-const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js')
+const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
 const LOG = new URL('../../dist/api/server/log.js', import.meta.url)
 
 // Every write to /dev/full fails as on a full disk. Only Linux has it.

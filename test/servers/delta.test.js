@@ -44,7 +44,7 @@ const theirRows = async (path, where = 'true') =>
   byId(await python(path, `rows(select(DeltaTable(path), ${JSON.stringify(where)}))`))
 const theirWrite = (path, rows, options = '') =>
   python(path, `write_deltalake(path, pa.Table.from_pylist(${toJson(rows)}), mode="append", ${options})`)
-const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js')
+const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
 const range = (count) => [...Array(count).keys()]
 
 /** Leaves only what a reader of the newest checkpoint needs. */

@@ -24,7 +24,7 @@ function install() {
   for (const name of [...files, 'package.json']) cpSync(join(ROOT, name), join(PACKAGE, name), { recursive: true })
   symlinkSync(join(ROOT, 'node_modules'), join(PACKAGE, 'node_modules'))
   mkdirSync(join(runtime, 'bin'))
-  symlinkSync('../lib/node_modules/lakesearch/dist/src/cli/main.js', join(runtime, 'bin/lakesearch'))
+  symlinkSync('../lib/node_modules/lakesearch/dist/lib/cli.js', join(runtime, 'bin/lakesearch'))
   cpSync(process.execPath, join(runtime, 'bin/node'), { dereference: true })
 }
 

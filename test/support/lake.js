@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest'
 import { createTable, openIndex, updateIndex } from '../../src/index.js'
 import { scratch } from './files.js'
 
-const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js')
+const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
 
 export const FOUR = [
   { _id: '1', text: 'I like to eat broccoli and bananas.' },

@@ -180,9 +180,10 @@ function readLevel(body: Buffer, count: number, isRoot = true): Level {
     let length = isRoot ? source.u8() : body.readInt32BE(4 * i + 8) - body.readInt32BE(4 * i + 4) - 12
     if (isRoot && length > 127) length = source.raw(0x90 - length).reduce((value, byte) => value * 256 + byte)
     keys.starts[i] = source.at + 2
-    keys.ends[i] = source.at + 2 + body.readUInt16BE(source.at)
-    source.raw(length)
-    if (keys.ends[i] > source.at) throw new RangeError('a key runs past its index entry')
+    keys.ends[i] = source.at + 2 + ((body[source.at] << 8) | body[source.at + 1])
+    source.at += length
+    if (!(keys.ends[i] <= source.at && source.at <= body.length))
+      throw new RangeError('a key runs past its index entry')
   }
   return level
 }
