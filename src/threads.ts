@@ -14,6 +14,7 @@ export class Threads<Task, Result> {
       workerData: this.module.href,
       minThreads: this.count,
       maxThreads: this.count,
+      concurrentTasksPerWorker: 1 + this.options.queued,
       atomics: 'disabled',
       // The parent's own flags, such as --input-type or --eval, are not for its workers.
       execArgv: [],
@@ -23,6 +24,8 @@ export class Threads<Task, Result> {
   constructor(
     private readonly module: URL,
     readonly count: number,
+    /** A thread is sent `queued` tasks ahead, and so need not wait while this one is busy. */
+    private readonly options = { queued: 0 },
   ) {}
 
   /** Starts the threads ahead of their tasks. */

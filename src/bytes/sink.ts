@@ -33,8 +33,9 @@ export class ByteSink {
   length = 0
   private dataView: DataView | undefined
 
-  constructor(capacity = 256) {
-    this.bytes = Buffer.allocUnsafe(capacity)
+  /** It starts with `room`, or with a buffer of that size. */
+  constructor(room: number | Buffer = 256) {
+    this.bytes = typeof room === 'number' ? Buffer.allocUnsafe(room) : room
   }
 
   /** Over `bytes`, for loops that move four at a time. */

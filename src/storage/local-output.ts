@@ -8,8 +8,10 @@ import { type OutputFile, writeTo } from './storage.js'
 
 const WRITE_BUFFER_BYTES = 1 << 18
 
-export function writeFully(fd: number, bytes: Uint8Array): void {
-  for (let at = 0; at < bytes.length; ) at += writeSync(fd, bytes, at)
+/** Without an `offset` it appends. */
+export function writeFully(fd: number, bytes: Uint8Array, offset?: number): void {
+  for (let at = 0; at < bytes.length; )
+    at += writeSync(fd, bytes, at, bytes.length - at, offset === undefined ? null : offset + at)
 }
 
 export class LocalOutput implements OutputFile {

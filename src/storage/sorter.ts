@@ -26,10 +26,12 @@ export class Sorter {
   private count = 0
   private starts: Int32Array = new Int32Array(64)
   private ends: Int32Array = new Int32Array(64)
-  private readonly spool = new Spool(1 << 20)
+  /** Its tail holds the last run. */
+  private readonly spool = new Spool()
   private readonly runEnds: number[] = []
 
-  constructor(private readonly memoryBytes = 32 << 20) {}
+  /** It takes twice `runBytes` of memory: for the records of a run as they come, and in order. */
+  constructor(private readonly runBytes = 16 << 20) {}
 
   begin(): void {
     if (this.count === this.starts.length) [this.starts, this.ends] = [grown(this.starts, 0), grown(this.ends, 0)]
@@ -48,12 +50,19 @@ export class Sorter {
     sink.setU32(start - 4, sink.length - keyEnd)
     this.length++
     // A little short of the limit, so that the last record does not double the buffer.
-    if (sink.length > this.memoryBytes * 0.95) this.spill()
+    if (sink.length <= this.runBytes * 0.95) return
+    this.endRun()
+    this.spool.flushAhead()
+  }
+
+  /** Of all records. */
+  get bytes(): number {
+    return this.spool.size + this.sink.length
   }
 
   /** The records by key, equal keys in the order they were added. Add none afterwards; call as often as needed. */
   sorted(): RecordCursor {
-    this.spill()
+    this.endRun()
     this.sink = new ByteSink()
     const share = Math.floor(READ_BYTES.total / this.runEnds.length)
     const readBytes = Math.max(READ_BYTES.least, Math.min(READ_BYTES.most, share))
@@ -65,12 +74,18 @@ export class Sorter {
     this.spool.clear()
   }
 
-  private spill(): void {
+  private endRun(): void {
     if (this.count === 0) return
     const { starts, ends } = this
     const { bytes } = this.sink
-    for (const i of sortStrings(new ByteStrings(bytes, starts, ends, this.count))) {
-      this.spool.write(bytes, starts[i] - HEADER, ends[i] + u32At(bytes, starts[i] - 4))
+    const order = sortStrings(new ByteStrings(bytes, starts, ends, this.count))
+    if (this.runEnds.length > 0) this.spool.flush()
+    const { tail } = this.spool
+    // As much as the sink has, so that the next run fits too.
+    tail.reserve(bytes.length)
+    for (let i = 0; i < order.length; i++) {
+      const start = starts[order[i]]
+      tail.raw(bytes, start - HEADER, ends[order[i]] + u32At(bytes, start - 4))
     }
     this.runEnds.push(this.spool.size)
     this.count = 0

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { closeSync, openSync, unlinkSync } from 'node:fs'
+import { closeSync, fstatSync, openSync, unlinkSync, write } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { ByteSink } from '../bytes/sink.js'
@@ -18,6 +18,9 @@ export class Spool {
   tail = new ByteSink()
   private fd = -1
   private spilled = 0
+  /** How much of `tail` a pool thread was given to write, and when all such writes have ended. */
+  private ahead = 0
+  private writing: Promise<unknown> | undefined
 
   constructor(private readonly memoryBytes = 4 << 20) {}
 
@@ -40,16 +43,27 @@ export class Spool {
     this.tail = new ByteSink()
   }
 
-  private flush(): void {
-    if (this.fd < 0) {
-      const path = join(tmpdir(), `lakesearch-${randomUUID()}`)
-      this.fd = openSync(path, 'wx+', 0o600)
-      abandoned.register(this, this.fd, this)
-      unlinkSync(path)
-    }
-    writeFully(this.fd, this.tail.view())
-    this.spilled += this.tail.length
-    this.tail.length = 0
+  /** Has a pool thread begin what the next `flush` does, for which that then need not wait. */
+  flushAhead(): void {
+    const fd = this.openFile()
+    // If it fails, `flush` tries again and meets the error. The spool is kept from the garbage collector until then.
+    const written = new Promise((resolve) =>
+      write(fd, this.tail.bytes, 0, this.tail.length, this.spilled, () => resolve(this)),
+    )
+    this.writing = Promise.all([this.writing, written])
+    this.ahead = this.tail.length
+  }
+
+  /** Moves `tail` to the file. */
+  flush(): void {
+    const { tail, ahead } = this
+    const fd = this.openFile()
+    const isWritten = ahead > 0 && ahead === tail.length && fstatSync(fd).size === this.size
+    if (!isWritten) writeFully(fd, tail.view(), this.spilled)
+    // The pool thread may yet read it.
+    if (!isWritten && ahead > 0) this.tail = new ByteSink()
+    this.spilled += tail.length
+    this.ahead = tail.length = 0
   }
 
   /** Fills `target` with the bytes from `offset`. */
@@ -72,13 +86,24 @@ export class Spool {
 
   /** Empties the spool, which can then be used again. */
   clear(): void {
-    if (this.fd >= 0) {
+    const { fd, writing } = this
+    if (fd >= 0) {
       abandoned.unregister(this)
-      closeSync(this.fd)
+      if (writing) void writing.then(() => closeSync(fd))
+      else closeSync(fd)
     }
     this.fd = -1
-    this.spilled = 0
-    this.tail.length = 0
+    this.writing = undefined
+    this.spilled = this.ahead = this.tail.length = 0
+  }
+
+  private openFile(): number {
+    if (this.fd >= 0) return this.fd
+    const path = join(tmpdir(), `lakesearch-${randomUUID()}`)
+    this.fd = openSync(path, 'wx+', 0o600)
+    abandoned.register(this, this.fd, this)
+    unlinkSync(path)
+    return this.fd
   }
 }
 

@@ -10,6 +10,13 @@ const MAX_BOUND_BYTES = 64
 /** As stored, except that a decimal is its unscaled integer. */
 export type Bound = Buffer | number | bigint | boolean
 
+/** Plain data. */
+export interface BoundsSummary {
+  range: Stored[] | undefined
+  nulls: number
+  hasNaN: boolean
+}
+
 /** A lower and an upper bound on a flat column's values, and its number of nulls. */
 export class Bounds {
   nulls = 0
@@ -55,9 +62,17 @@ export class Bounds {
   }
 
   merge(other: Bounds): void {
-    for (const bound of other.range() ?? []) this.addStored(bound)
-    this.nulls += other.nulls
-    this.hasNaN ||= other.hasNaN
+    this.addSummary(other.summary())
+  }
+
+  summary(): BoundsSummary {
+    return { range: this.range(), nulls: this.nulls, hasNaN: this.hasNaN }
+  }
+
+  addSummary({ range = [], nulls, hasNaN }: BoundsSummary): void {
+    for (const bound of range) this.addStored(bound)
+    this.nulls += nulls
+    this.hasNaN ||= hasNaN
   }
 
   /** NaN aside. Long strings are cut to short ones that still enclose them. */

@@ -1,10 +1,10 @@
 import type { Encoding } from 'hyparquet'
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js'
 import { writeRleBitPackedHybrid } from 'hyparquet-writer/src/encoding.js'
-import type { ByteSink } from '../../bytes/sink.js'
+import { type ByteSink, partOf } from '../../bytes/sink.js'
 import { Spool } from '../../storage/spool.js'
 import type { Compressor } from '../codecs.js'
-import type { Bounds } from './bounds.js'
+import type { Bounds, BoundsSummary } from './bounds.js'
 import { type PageHeader, writePageHeader } from './page-header.js'
 import type { Leaf } from './schema.js'
 
@@ -22,6 +22,12 @@ export function writeHybrid(sink: ByteSink, values: Uint8Array | Int32Array, wid
   scratch.offset = scratch.index = 0
   writeRleBitPackedHybrid(scratch, values, width)
   sink.raw(scratch.getBytes())
+}
+
+/** Plain pages as plain data, on their way from one thread to another. */
+export interface PageRun extends Pick<ChunkWriter, 'offsets' | 'firstRows' | 'rowCount' | 'valueCount' | 'plainBytes'> {
+  bytes: Uint8Array
+  bounds: BoundsSummary | undefined
 }
 
 /** The finished pages of one leaf in one row group. */
@@ -73,6 +79,28 @@ export class ChunkWriter {
       this.spool.write(page)
     } else
       this.append('data', header.count, 'PLAIN', header.bodyBytes, page.subarray(header.headerBytes, header.totalBytes))
+  }
+
+  /** All its pages, which must be plain. They are copied to `sink`. */
+  toRun(sink: ByteSink): PageRun {
+    const { offsets, firstRows, rowCount, valueCount, plainBytes, spool } = this
+    const at = sink.skip(spool.size)
+    const bytes = partOf(sink.bytes, at, sink.length)
+    spool.read(bytes, 0)
+    return { bytes, offsets, firstRows, rowCount, valueCount, plainBytes, bounds: this.bounds?.summary() }
+  }
+
+  addRun(run: PageRun): void {
+    for (const [i, offset] of run.offsets.entries()) {
+      this.offsets.push(this.spool.size + offset)
+      this.firstRows.push(this.rowCount + run.firstRows[i])
+    }
+    this.encodings.add('PLAIN')
+    this.rowCount += run.rowCount
+    this.valueCount += run.valueCount
+    this.plainBytes += run.plainBytes
+    if (run.bounds) this.bounds?.addSummary(run.bounds)
+    this.spool.write(run.bytes)
   }
 
   private notePage(count: number, rows: number, encoding: Encoding): void {

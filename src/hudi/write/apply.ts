@@ -1,4 +1,5 @@
 // Writes the files for routed records: rewritten base files or logs for the edits, and small or new files for the inserts.
+import { availableParallelism } from 'node:os'
 import { groupBy } from '../../collections.js'
 import { rowToAvro } from '../../formats/avro/values.js'
 import type { Field } from '../../formats/types.js'
@@ -13,6 +14,7 @@ import { fileStat } from '../timeline/records.js'
 import { BaseFileWriter } from './base-file-writer.js'
 import { type Batch, Incoming } from './batch.js'
 import { createDataFile } from './markers.js'
+import { type NewRows, PagePipeline, PIPELINE_BYTES } from './page-pipeline.js'
 import { busyGroups } from './recovery.js'
 import { rewriteSlice } from './rewrite.js'
 import { Referee, ROUTE_BYTES, type Routes } from './route.js'
@@ -58,6 +60,7 @@ export class Applier {
   private readonly edits: RouteQueue
   private readonly inserts: RouteQueue
   private readonly total: number
+  private readonly pipeline: PagePipeline | undefined
 
   constructor(
     private readonly transaction: Transaction,
@@ -71,9 +74,20 @@ export class Applier {
     this.edits = new RouteQueue(routes.edits.sorted())
     this.inserts = new RouteQueue(routes.direct ?? routes.inserts.sorted())
     this.total = routes.direct ? job.batch.length : routes.edits.length + routes.inserts.length
+    const partitionBytes = (routes.direct ? job.batch : routes.inserts).bytes / routes.insertedPartitions.size
+    if (partitionBytes > PIPELINE_BYTES && availableParallelism() > 1)
+      this.pipeline = new PagePipeline({ numbers: this.numbers, cellCount: names.length })
   }
 
   async run(): Promise<void> {
+    try {
+      await this.writeFiles()
+    } finally {
+      await this.pipeline?.close()
+    }
+  }
+
+  private async writeFiles(): Promise<void> {
     const { transaction, job, edits, inserts } = this
     const { slices, view } = transaction.snapshot
     const busy = await busyGroups(view.timeline)
@@ -166,17 +180,40 @@ export class Applier {
   }
 
   private async append(writer: BaseFileWriter, partition: number): Promise<void> {
-    const { inserts, incoming, numbers, counts } = this
+    const { maxFileBytes } = this.transaction.session.policy
+    const { cells } = this.incoming
+    const rows = this.insertsOf(partition)
+    const addNext = () => {
+      const row = rows.peek()
+      if (!row) return 0
+      const { bytes, keyStart, keyEnd, cellsStart, end } = row
+      writer.addNew(bytes, keyStart, keyEnd, cells.load(bytes, cellsStart, end), this.numbers)
+      rows.advance()
+      return end - keyStart
+    }
+    await this.pipeline?.fill(writer, maxFileBytes, rows)
+    await fillFile(writer, maxFileBytes, addNext)
+    this.report()
+  }
+
+  private insertsOf(partition: number): NewRows {
+    const { inserts, incoming, counts } = this
     const { cursor } = inserts
-    await fillFile(writer, this.transaction.session.policy.maxFileBytes, () => {
-      if (inserts.target !== partition) return 0
-      const { bytes, keyStart, keyEnd, end } = cursor
-      writer.addNew(bytes, keyStart + ROUTE_BYTES, keyEnd, incoming.load(bytes, keyEnd, end).cells, numbers)
+    const row = { bytes: cursor.bytes, keyStart: 0, keyEnd: 0, cellsStart: 0, end: 0 }
+    const peek = () => {
+      if (inserts.target !== partition) return undefined
+      row.bytes = cursor.bytes
+      row.keyStart = cursor.keyStart + ROUTE_BYTES
+      row.keyEnd = cursor.keyEnd
+      row.cellsStart = incoming.peek(cursor.bytes, cursor.keyEnd).cellsStart
+      row.end = cursor.end
+      return row
+    }
+    const advance = () => {
       inserts.advance()
       if ((++counts.inserted & 0x1fff) === 0) this.report()
-      return end - keyStart
-    })
-    this.report()
+    }
+    return { peek, advance }
   }
 
   private async writeLog(

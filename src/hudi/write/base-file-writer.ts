@@ -4,17 +4,19 @@ import { sum } from '../../collections.js'
 import { compressorFor } from '../../formats/codecs.js'
 import { coerce } from '../../formats/coerce.js'
 import { Bounds } from '../../formats/parquet/bounds.js'
-import { ColumnWriter, constantChunk, type PageOptions } from '../../formats/parquet/column-writer.js'
-import { columnsFromElements, elementsFromFields, type Leaf } from '../../formats/parquet/schema.js'
+import type { PageRun } from '../../formats/parquet/chunk-writer.js'
+import { constantChunk, type PageOptions } from '../../formats/parquet/column-writer.js'
+import type { Leaf } from '../../formats/parquet/schema.js'
 import { ParquetWriter } from '../../formats/parquet/writer.js'
 import { entryOf, type Field, type Row } from '../../formats/types.js'
 import { keyFooter } from '../bloom-filter.js'
 import { baseFileName } from '../file-slices.js'
-import { COMMIT_SEQNO, COMMIT_TIME, META_FIELDS, RECORD_KEY } from '../meta-fields.js'
+import { META_FIELDS, RECORD_KEY } from '../meta-fields.js'
 import { columnStatsOf } from '../metadata/column-stats.js'
 import { fileStat } from '../timeline/records.js'
 import type { Cells } from './cells.js'
 import { createDataFile } from './markers.js'
+import { ROW_META_FIELDS, RowColumns } from './row-columns.js'
 import type { Transaction } from './transaction.js'
 
 /** A file group to write a base file in. `instant` is that of its latest slice, if it has one. */
@@ -24,14 +26,9 @@ export interface Target {
   instant?: string
 }
 
-/** The meta columns that differ from row to row; the other two are the same throughout a file. */
-const ROW_META_FIELDS = META_FIELDS.slice(0, 3)
-
 /** Writes one base file. Rows are added whole, or column by column through `columns` and `addedRows`. */
 export class BaseFileWriter {
-  /** The commit time, the sequence number, the record key, then the data columns. */
-  readonly fields: Field[]
-  readonly columns: ColumnWriter[]
+  readonly columns: RowColumns
   /** The key of each row so far. */
   readonly keys: ByteStringsBuilder
   /** Takes the place of `keys` for a file that has just the keys of its earlier version. */
@@ -42,26 +39,18 @@ export class BaseFileWriter {
   private readonly dropped: string[]
   private groupRows = 0
   private readonly bounds: Bounds[] = []
-  private readonly time: Buffer
-  private readonly seqnoPrefix: Buffer
-  private sequence = 0
 
   private constructor(
     readonly transaction: Transaction,
     private readonly target: Target,
     private readonly name: string,
     private readonly parquet: ParquetWriter,
-    readonly pages: PageOptions,
+    pages: PageOptions,
     dataFields: Field[],
   ) {
-    this.fields = [...ROW_META_FIELDS, ...dataFields]
+    this.columns = new RowColumns(dataFields, pages, { time: transaction.time, fileNumber: transaction.stats.length })
     this.dropped = transaction.snapshot.config.droppedFields
-    const all = columnsFromElements(elementsFromFields([...META_FIELDS, ...dataFields]))
-    const varying = [...all.slice(0, ROW_META_FIELDS.length), ...all.slice(META_FIELDS.length)]
-    this.columns = varying.map((column) => new ColumnWriter(column, pages))
     this.keys = transaction.buffers.emptyKeys()
-    this.time = Buffer.from(transaction.time)
-    this.seqnoPrefix = Buffer.from(`${transaction.time}_${transaction.stats.length}_`)
     this.noteKey = transaction.metadata?.keysOf(target.partition, target.fileId) ?? (() => {})
   }
 
@@ -109,34 +98,39 @@ export class BaseFileWriter {
 
   /** Adds a row that this write brings. `numbers` gives, for each data column, its number among the cells. */
   addNew(key: Buffer, from: number, to: number, cells: Cells, numbers: number[]): void {
-    const { columns } = this
-    this.writeTime()
-    this.writeSeqno()
-    columns[2].leaves[0].writeBytes(key, from, to)
-    for (let i = 0; i < numbers.length; i++) this.writeCell(i + ROW_META_FIELDS.length, cells, numbers[i])
+    this.columns.addNew(key, from, to, cells, numbers)
     this.endRow(key, from, to)
   }
 
-  /** Adds a row that keeps its commit time. `numbers` gives the number among the cells of each of `fields`. */
+  /** Adds a row that keeps its commit time. `numbers` gives the number among the cells of each of the columns' fields. */
   addMoved(cells: Cells, numbers: number[]): void {
-    for (let i = 0; i < numbers.length; i++) this.writeCell(i, cells, numbers[i])
+    for (let i = 0; i < numbers.length; i++) this.columns.writeCell(i, cells, numbers[i])
     const at = cells.stringAt(numbers[2])
     this.endRow(cells.bytes, at, at + u32At(cells.bytes, at - 4))
   }
 
   /** Adds a row that stays in its file group. */
   addKept(row: Row): void {
-    for (const [i, field] of this.fields.entries()) this.columns[i].write(coerce(entryOf(row, field.name), field))
+    for (const [i, field] of this.columns.fields.entries())
+      this.columns.writers[i].write(coerce(entryOf(row, field.name), field))
     this.keys.addText(String(row[RECORD_KEY]))
     this.addedRows(1)
   }
 
-  /** Writes one column of a row that this write brings. */
-  writeNew(column: number, cells: Cells, number: number): void {
-    const { name } = this.fields[column]
-    if (name === COMMIT_TIME) this.writeTime()
-    else if (name === COMMIT_SEQNO) this.writeSeqno()
-    else this.writeCell(column, cells, number)
+  /** Counts a row that this write brings, whose pages `addPages` gets later. */
+  addKey(key: Buffer, from: number, to: number): void {
+    this.columns.sequence++
+    this.noteNewRow(key, from, to)
+  }
+
+  /** Takes, for each leaf, the pages of some rows. */
+  addPages(runs: PageRun[]): void {
+    const leaves = this.columns.writers.flatMap((column) => column.leaves)
+    for (const [i, leaf] of leaves.entries()) {
+      leaf.endPage()
+      leaf.chunk.addRun(runs[i])
+    }
+    this.groupRows += runs[0].rowCount
   }
 
   addedRows(count: number): void {
@@ -149,44 +143,31 @@ export class BaseFileWriter {
   }
 
   private get pendingBytes(): number {
-    return sum(this.columns, ({ leaves }) => sum(leaves, (leaf) => leaf.chunk.spool.size + (leaf.values.length >>> 1)))
+    return sum(this.columns.writers, ({ leaves }) =>
+      sum(leaves, (leaf) => leaf.chunk.spool.size + (leaf.values.length >>> 1)),
+    )
   }
 
   private endRow(key: Buffer, from: number, to: number): void {
+    this.noteNewRow(key, from, to)
+    this.groupRows++
+  }
+
+  private noteNewRow(key: Buffer, from: number, to: number): void {
     this.noteKey(key, from, to, this.keys.length)
     this.keys.add(key, from, to)
-    this.groupRows++
     this.counts.numInserts++
-  }
-
-  private writeTime(): void {
-    this.columns[0].leaves[0].writeBytes(this.time, 0, this.time.length)
-  }
-
-  private writeSeqno(): void {
-    const [leaf] = this.columns[1].leaves
-    const at = leaf.values.skip(4)
-    leaf.values.raw(this.seqnoPrefix)
-    leaf.values.decimal(this.sequence++)
-    leaf.endBytes(at)
-  }
-
-  private writeCell(column: number, cells: Cells, number: number): void {
-    const field = this.fields[column]
-    const at = field.type.kind === 'string' ? cells.stringAt(number) : -1
-    if (at >= 0) this.columns[column].leaves[0].writeBytes(cells.bytes, at, at + u32At(cells.bytes, at - 4))
-    else this.columns[column].write(coerce(cells.value(number), field))
   }
 
   private async flush(): Promise<void> {
     if (this.groupRows === 0) return
-    const chunks = this.columns.flatMap((column) => column.endChunks())
+    const chunks = this.columns.writers.flatMap((column) => column.endChunks())
     const constants = [this.target.partition, this.name].map((value, i) =>
       constantChunk(
         this.parquet.columns[ROW_META_FIELDS.length + i] as Leaf,
         value,
         this.groupRows,
-        this.pages.compressor,
+        this.columns.pages.compressor,
       ),
     )
     chunks.splice(ROW_META_FIELDS.length, 0, ...constants)

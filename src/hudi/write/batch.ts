@@ -40,6 +40,11 @@ export class Incoming {
     this.cells = new Cells(columnCount)
   }
 
+  /** After `peek`. */
+  get cellsStart(): number {
+    return this.source.at
+  }
+
   /** Reads the intent and the partition only. */
   peek(bytes: Buffer, from: number): this {
     this.source.bytes = bytes
@@ -58,7 +63,7 @@ export class Incoming {
 /** The rows of one write: checked, sorted by key on disk, and with the schema that they need. Nothing is in the table yet. */
 export class Batch {
   readonly partitions: string[] = []
-  private readonly sorter = new Sorter(64 << 20)
+  private readonly sorter = new Sorter(32 << 20)
   private readonly partitionNumbers = new Map<string, number>()
   private shape: Shape
   private readonly partitionFields: string[]
@@ -95,6 +100,10 @@ export class Batch {
 
   get length(): number {
     return this.sorter.length
+  }
+
+  get bytes(): number {
+    return this.sorter.bytes
   }
 
   /** Sets how rows are fitted to the columns. Call it before any row is added. */

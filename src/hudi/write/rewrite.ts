@@ -48,7 +48,7 @@ export async function rewriteSlice(
   const starts = base?.parquet.groupStarts ?? []
   for (let group = 0; base && group + 1 < starts.length; group++) {
     const here = inBase.filter(({ position }) => position >= starts[group] && position < starts[group + 1])
-    for (let column = 0; column < writer.fields.length; column++)
+    for (let column = 0; column < writer.columns.fields.length; column++)
       await new ColumnCopier(base, group, writer, column, here, numbers).copy()
     writer.addedRows(starts[group + 1] - starts[group] - here.filter((edit) => !edit.replacement).length)
     await writer.flushIfFull()
@@ -84,12 +84,12 @@ class ColumnCopier {
     edits: Edit[],
     numbers: number[],
   ) {
-    this.field = writer.fields[index]
+    this.field = writer.columns.fields[index]
     this.start = base.parquet.groupStarts[group]
     this.end = base.parquet.groupStarts[group + 1]
     // A replacement has the key of the row that it replaces.
     this.edits = this.field.name === RECORD_KEY ? edits.filter((edit) => !edit.replacement) : edits
-    this.number = numbers[index - (writer.fields.length - numbers.length)]
+    this.number = numbers[index - (writer.columns.fields.length - numbers.length)]
   }
 
   async copy(): Promise<void> {
@@ -104,7 +104,7 @@ class ColumnCopier {
 
   private async copyValues(): Promise<void> {
     const { start, end } = this
-    const output = this.writer.columns[this.index]
+    const output = this.writer.columns.writers[this.index]
     const scan = this.base.scan(this.field, start, convert)
     for (let at = start; at < end; at += BATCH_ROWS) {
       const values = await scan(Math.min(BATCH_ROWS, end - at))
@@ -115,13 +115,13 @@ class ColumnCopier {
   /** For strings that the file has in the table's type. */
   private async copyPages(chunk: ChunkReader, column: Leaf): Promise<void> {
     const { writer, start, end } = this
-    const [output] = writer.columns[this.index].leaves
-    const isAlike = chunk.codec === writer.pages.compressor.name && column.definition === output.leaf.definition
+    const [output] = writer.columns.writers[this.index].leaves
+    const isAlike = chunk.codec === writer.columns.pages.compressor.name && column.definition === output.leaf.definition
     const decoded = new Bounds(column)
     const unread = new Set<number>()
     for await (const span of chunk.spans(0, end - start)) {
       const header = readPageHeader(span.bytes, 0, chunk.isSealed)
-      if (isAlike && isWorthKeeping(header, writer.pages.pageBytes) && !this.hasEditBefore(start + span.to)) {
+      if (isAlike && isWorthKeeping(header, writer.columns.pages.pageBytes) && !this.hasEditBefore(start + span.to)) {
         // A damaged page must fail the write while older versions of the file are still there.
         storedBody(span.bytes, header)
         output.endPage()
@@ -150,7 +150,7 @@ class ColumnCopier {
   private applyEdit(position: number): boolean {
     if (this.applied === this.edits.length || this.edits[this.applied].position !== position) return false
     const cells = this.edits[this.applied++].replacement?.()
-    if (cells) this.writer.writeNew(this.index, cells, this.number)
+    if (cells) this.writer.columns.writeNew(this.index, cells, this.number)
     return true
   }
 }

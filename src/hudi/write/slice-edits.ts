@@ -1,3 +1,4 @@
+import { i32BigEndianAt } from '../../bytes/sink.js'
 import { type ByteStrings, ByteStringsBuilder } from '../../bytes/strings.js'
 import { groupBy } from '../../collections.js'
 import type { RecordCursor } from '../../storage/sorter.js'
@@ -26,7 +27,7 @@ export class RouteQueue {
 
   /** The slice or partition of the current record; -1 after the last. */
   get target(): number {
-    return this.more ? this.cursor.bytes.readInt32BE(this.cursor.keyStart) : -1
+    return this.more ? i32BigEndianAt(this.cursor.bytes, this.cursor.keyStart) : -1
   }
 
   advance(): void {

@@ -1,0 +1,76 @@
+import { u32At } from '../../bytes/sink.js'
+import { coerce } from '../../formats/coerce.js'
+import { ColumnWriter, type PageOptions } from '../../formats/parquet/column-writer.js'
+import { columnsFromElements, elementsFromFields } from '../../formats/parquet/schema.js'
+import type { Field } from '../../formats/types.js'
+import { META_FIELDS } from '../meta-fields.js'
+import type { Cells } from './cells.js'
+
+/** The meta columns that differ from row to row; the other two are the same throughout a file. */
+export const ROW_META_FIELDS = META_FIELDS.slice(0, 3)
+const [TIME, SEQNO, KEY] = [0, 1, 2]
+
+/** What makes the meta columns of the rows that a write brings. */
+export interface Stamp {
+  time: string
+  /** Among the write's files. */
+  fileNumber: number
+}
+
+/** Turns rows, as cells, into the pages of those columns of a base file that differ from row to row. */
+export class RowColumns {
+  /** The commit time, the sequence number, the record key, then the data columns. */
+  readonly fields: Field[]
+  readonly writers: ColumnWriter[]
+  /** Of the next row that this write brings. */
+  sequence = 0
+  private readonly time: Buffer
+  private readonly seqnoPrefix: Buffer
+
+  constructor(
+    readonly dataFields: Field[],
+    readonly pages: PageOptions,
+    readonly stamp: Stamp,
+  ) {
+    const all = columnsFromElements(elementsFromFields([...META_FIELDS, ...dataFields]))
+    const varying = [...all.slice(0, ROW_META_FIELDS.length), ...all.slice(META_FIELDS.length)]
+    this.fields = [...ROW_META_FIELDS, ...dataFields]
+    this.writers = varying.map((column) => new ColumnWriter(column, pages))
+    this.time = Buffer.from(stamp.time)
+    this.seqnoPrefix = Buffer.from(`${stamp.time}_${stamp.fileNumber}_`)
+  }
+
+  /** Adds a row that this write brings. `numbers` gives, for each data column, its number among the cells. */
+  addNew(key: Buffer, from: number, to: number, cells: Cells, numbers: number[]): void {
+    this.writeTime()
+    this.writeSeqno()
+    this.writers[KEY].leaves[0].writeBytes(key, from, to)
+    for (let i = 0; i < numbers.length; i++) this.writeCell(i + ROW_META_FIELDS.length, cells, numbers[i])
+  }
+
+  /** Writes one column of a row that this write brings. */
+  writeNew(column: number, cells: Cells, number: number): void {
+    if (column === TIME) this.writeTime()
+    else if (column === SEQNO) this.writeSeqno()
+    else this.writeCell(column, cells, number)
+  }
+
+  writeCell(column: number, cells: Cells, number: number): void {
+    const field = this.fields[column]
+    const at = field.type.kind === 'string' ? cells.stringAt(number) : -1
+    if (at >= 0) this.writers[column].leaves[0].writeBytes(cells.bytes, at, at + u32At(cells.bytes, at - 4))
+    else this.writers[column].write(coerce(cells.value(number), field))
+  }
+
+  private writeTime(): void {
+    this.writers[TIME].leaves[0].writeBytes(this.time, 0, this.time.length)
+  }
+
+  private writeSeqno(): void {
+    const leaf = this.writers[SEQNO].leaves[0]
+    const at = leaf.values.skip(4)
+    leaf.values.raw(this.seqnoPrefix)
+    leaf.values.decimal(this.sequence++)
+    leaf.endBytes(at)
+  }
+}
