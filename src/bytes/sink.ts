@@ -1,6 +1,9 @@
 /** Below this, a loop beats the call into `set`. */
 const SHORT_COPY = 48
 
+/** Each doubling of a buffer has the system hand out all its memory anew. Memory that is never written to costs nothing. */
+const LARGE = 1 << 19
+
 /** Like `subarray`, which for a Buffer takes several times as long. */
 export const partOf = (bytes: Uint8Array, from: number, to: number): Uint8Array =>
   new Uint8Array(bytes.buffer, bytes.byteOffset + from, to - from)
@@ -33,8 +36,11 @@ export class ByteSink {
   length = 0
   private dataView: DataView | undefined
 
-  /** It starts with `room`, or with a buffer of that size. */
-  constructor(room: number | Buffer = 256) {
+  /** It starts with `room`, or with a buffer of that size. Once it is large, it grows to the `expected` size in one step. */
+  constructor(
+    room: number | Buffer = 256,
+    private readonly expected = 0,
+  ) {
     this.bytes = typeof room === 'number' ? Buffer.allocUnsafe(room) : room
   }
 
@@ -141,7 +147,8 @@ export class ByteSink {
   }
 
   private grow(count: number): void {
-    const larger = Buffer.allocUnsafe(Math.max(this.length + count, this.bytes.length * 2))
+    const size = Math.max(this.length + count, this.bytes.length * 2)
+    const larger = Buffer.allocUnsafe(size > LARGE ? Math.max(size, this.expected) : size)
     this.bytes.copy(larger, 0, 0, this.length)
     this.bytes = larger
     this.dataView = undefined

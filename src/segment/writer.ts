@@ -1,7 +1,6 @@
 // Writes a segment: one Parquet file in a partition of its own, and that partition's group of the record index.
 import { crc32 } from 'node:zlib'
 import { encodeInts } from '../bytes/packed.js'
-import { ByteSink } from '../bytes/sink.js'
 import { sortStrings } from '../bytes/sort.js'
 import type { ByteStrings } from '../bytes/strings.js'
 import { SNAPPY } from '../formats/codecs.js'
@@ -181,14 +180,12 @@ function writeRecordIndex(
 ): Promise<WriteStat> {
   const entries = new HFileWriter()
   const location = new LocationEncoder(group.partition, group.fileId, epochMsOf(time, true))
-  const payload = new ByteSink()
   let previous = -1
   const order = sortStrings(hashes)
   for (let i = 0; i < order.length; i++) {
     const row = order[i]
     if (previous >= 0 && hashes.compare(previous, hashes, row) === 0) continue
-    payload.length = 0
-    location.write(payload, row)
+    const payload = location.encode(row)
     entries.add(hashes.bytes, hashes.starts[row], hashes.ends[row], payload.bytes, 0, payload.length)
     previous = row
   }

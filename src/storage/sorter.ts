@@ -20,7 +20,7 @@ export interface RecordCursor {
 
 export class Sorter {
   /** The record being added: call `begin`, write the key here, call `endKey`, write the value, and call `end`. */
-  sink = new ByteSink()
+  sink: ByteSink
   /** Records added so far. */
   length = 0
   private count = 0
@@ -31,7 +31,9 @@ export class Sorter {
   private readonly runEnds: number[] = []
 
   /** It takes twice `runBytes` of memory: for the records of a run as they come, and in order. */
-  constructor(private readonly runBytes = 16 << 20) {}
+  constructor(private readonly runBytes = 16 << 20) {
+    this.sink = new ByteSink(256, runBytes)
+  }
 
   begin(): void {
     if (this.count === this.starts.length) [this.starts, this.ends] = [grown(this.starts, 0), grown(this.ends, 0)]

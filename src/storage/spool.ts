@@ -15,14 +15,16 @@ const abandoned = new FinalizationRegistry(closeSync)
 /** Scratch bytes that move to a temporary file once they outgrow memory. The file has no name, so a kill leaves nothing. */
 export class Spool {
   /** Append here and then call `settle`, or use `write`. */
-  tail = new ByteSink()
+  tail: ByteSink
   private fd = -1
   private spilled = 0
   /** How much of `tail` a pool thread was given to write, and when all such writes have ended. */
   private ahead = 0
   private writing: Promise<unknown> | undefined
 
-  constructor(private readonly memoryBytes = 4 << 20) {}
+  constructor(private readonly memoryBytes = 4 << 20) {
+    this.tail = this.newTail()
+  }
 
   get size(): number {
     return this.spilled + this.tail.length
@@ -40,7 +42,7 @@ export class Spool {
   /** Moves everything to the file, and gives the memory back. */
   spill(): void {
     this.flush()
-    this.tail = new ByteSink()
+    this.tail = this.newTail()
   }
 
   /** Has a pool thread begin what the next `flush` does, for which that then need not wait. */
@@ -61,7 +63,7 @@ export class Spool {
     const isWritten = ahead > 0 && ahead === tail.length && fstatSync(fd).size === this.size
     if (!isWritten) writeFully(fd, tail.view(), this.spilled)
     // The pool thread may yet read it.
-    if (!isWritten && ahead > 0) this.tail = new ByteSink()
+    if (!isWritten && ahead > 0) this.tail = this.newTail()
     this.spilled += tail.length
     this.ahead = tail.length = 0
   }
@@ -95,6 +97,10 @@ export class Spool {
     this.fd = -1
     this.writing = undefined
     this.spilled = this.ahead = this.tail.length = 0
+  }
+
+  private newTail(): ByteSink {
+    return new ByteSink(256, this.memoryBytes + COPY_BYTES)
   }
 
   private openFile(): number {

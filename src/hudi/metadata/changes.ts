@@ -1,8 +1,8 @@
-import { ByteSink } from '../../bytes/sink.js'
+import { ByteSink, i32BigEndianAt, u32At } from '../../bytes/sink.js'
 import { compareBytes } from '../../bytes/strings.js'
 import { allEnded, getOrSet } from '../../collections.js'
 import { HFileWriter } from '../../formats/hfile/writer.js'
-import { Sorter } from '../../storage/sorter.js'
+import { type RecordCursor, Sorter } from '../../storage/sorter.js'
 import { type Storage, writeTo } from '../../storage/storage.js'
 import { baseFileName, logFileName } from '../file-slices.js'
 import { BLOCK, writeLogBlock } from '../log/blocks.js'
@@ -27,13 +27,19 @@ export interface TargetGroup {
 export class MetadataChanges {
   /** Set by `write` if a key was written twice, of which the last counts. */
   hasRepeats = false
+  /** A value is empty for a delete. Otherwise it is u32 0 and a payload, or u32 n and a position in the nth of `locations`. */
   private readonly sorter = new Sorter(8 << 20)
+  private readonly locations: LocationEncoder[] = []
+  private readonly payload = new ByteSink()
   private readonly numbers = new Map<TargetGroup, number>()
 
   put(group: TargetGroup, key: string, payload: Payload | null): void {
     const bytes = Buffer.from(key)
     this.begin(group, bytes, 0, bytes.length)
-    if (payload) this.sorter.sink.raw(encodePayload(payload))
+    if (payload) {
+      this.sorter.sink.u32(0)
+      this.sorter.sink.raw(encodePayload(payload))
+    }
     this.sorter.end()
   }
 
@@ -47,7 +53,11 @@ export class MetadataChanges {
     position = 0,
   ): void {
     this.begin(group, key, from, to)
-    location?.write(this.sorter.sink, position)
+    if (location) {
+      if (this.locations.at(-1) !== location) this.locations.push(location)
+      this.sorter.sink.u32(this.locations.length)
+      this.sorter.sink.u32(position)
+    }
     this.sorter.end()
   }
 
@@ -61,23 +71,23 @@ export class MetadataChanges {
     const writes: Promise<WriteStat>[] = []
     const atOnce = storage.isRemote ? REMOTE_WRITES : 1
     const cursor = this.sorter.sorted()
-    const [key, payload] = [new ByteSink(), new ByteSink()]
+    const key = new ByteSink()
     let more = cursor.next()
     for (const [group, number] of this.numbers) {
       const entries = new HFileWriter()
       const deletes = new DeleteBlockWriter(group.partition)
-      while (more && cursor.bytes.readInt32BE(cursor.keyStart) === number) {
-        key.length = payload.length = 0
+      while (more && i32BigEndianAt(cursor.bytes, cursor.keyStart) === number) {
+        let payload: ByteSink | undefined
+        key.length = 0
         key.raw(cursor.bytes, cursor.keyStart, cursor.keyEnd)
         do {
           if (cursor.end > cursor.keyEnd) {
-            this.hasRepeats ||= payload.length > 0
-            payload.length = 0
-            payload.raw(cursor.bytes, cursor.keyEnd, cursor.end)
+            this.hasRepeats ||= payload !== undefined
+            payload = this.payloadOf(cursor)
           }
           more = cursor.next()
         } while (more && compareBytes(cursor.bytes, cursor.keyStart, cursor.keyEnd, key.bytes, 0, key.length) === 0)
-        if (payload.length > 0) entries.add(key.bytes, GROUP_BYTES, key.length, payload.bytes, 0, payload.length)
+        if (payload) entries.add(key.bytes, GROUP_BYTES, key.length, payload.bytes, 0, payload.length)
         else deletes.add(key.view().subarray(GROUP_BYTES))
       }
       const written = group.instant
@@ -92,6 +102,15 @@ export class MetadataChanges {
 
   close(): void {
     this.sorter.close()
+  }
+
+  /** Valid until the next call. */
+  private payloadOf({ bytes, keyEnd, end }: RecordCursor): ByteSink {
+    const number = u32At(bytes, keyEnd)
+    if (number > 0) return this.locations[number - 1].encode(u32At(bytes, keyEnd + 4))
+    this.payload.length = 0
+    this.payload.raw(bytes, keyEnd + 4, end)
+    return this.payload
   }
 
   private begin(group: TargetGroup, key: Uint8Array, from: number, to: number): void {

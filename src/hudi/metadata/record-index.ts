@@ -1,5 +1,5 @@
 // Entries of the record index: which file group holds a key and, as a hint, at which row.
-import type { ByteSink } from '../../bytes/sink.js'
+import { ByteSink } from '../../bytes/sink.js'
 import { escapePartition } from '../keys.js'
 import { decodePayload, encodePayload, groupFileId, PAYLOAD_SCHEMA, RECORD_TYPE } from './payload.js'
 
@@ -23,7 +23,8 @@ export const recordIndexFileId = (partition: string, index = 0): string =>
 
 /** Writes the payloads of one file's rows, which differ only in their position. */
 export class LocationEncoder {
-  private readonly prefix: Buffer
+  private readonly payload = new ByteSink()
+  private readonly prefixBytes: number
 
   constructor(partition: string, fileId: string, instantMs: number) {
     const [, ...parts] = UUID_FILE_ID.exec(fileId) ?? []
@@ -38,13 +39,17 @@ export class LocationEncoder {
       fileIdEncoding: parts.length > 0 ? 0 : 1,
       position: 0,
     }
-    this.prefix = encodePayload({ type: RECORD_TYPE.recordIndex, recordIndexMetadata }).subarray(0, -AFTER_PREFIX)
+    this.payload.raw(encodePayload({ type: RECORD_TYPE.recordIndex, recordIndexMetadata }))
+    this.prefixBytes = this.payload.length - AFTER_PREFIX
   }
 
-  write(sink: ByteSink, position: number): void {
-    sink.raw(this.prefix)
-    sink.varint(position * 2)
-    sink.u8(0)
+  /** Valid until the next call. */
+  encode(position: number): ByteSink {
+    const { payload } = this
+    payload.length = this.prefixBytes
+    payload.varint(position * 2)
+    payload.u8(0)
+    return payload
   }
 }
 

@@ -1,5 +1,4 @@
 // Writes the files for routed records: rewritten base files or logs for the edits, and small or new files for the inserts.
-import { availableParallelism } from 'node:os'
 import { groupBy } from '../../collections.js'
 import { rowToAvro } from '../../formats/avro/values.js'
 import type { Field } from '../../formats/types.js'
@@ -14,7 +13,7 @@ import { fileStat } from '../timeline/records.js'
 import { BaseFileWriter } from './base-file-writer.js'
 import { type Batch, Incoming } from './batch.js'
 import { createDataFile } from './markers.js'
-import { type NewRows, PagePipeline, PIPELINE_BYTES } from './page-pipeline.js'
+import { type NewRows, type PagePipeline, PIPELINE_BYTES } from './page-pipeline.js'
 import { busyGroups } from './recovery.js'
 import { rewriteSlice } from './rewrite.js'
 import { Referee, ROUTE_BYTES, type Routes } from './route.js'
@@ -37,6 +36,7 @@ export interface Application {
   packs: boolean
   /** Slices to rewrite even without edits, because a column's type has changed. */
   outdated: Set<FileSlice>
+  pipeline: PagePipeline | undefined
 }
 
 /** Adds rows through `addNext`, which returns about how many bytes it took or 0 after the last, until the file is full. */
@@ -75,19 +75,10 @@ export class Applier {
     this.inserts = new RouteQueue(routes.direct ?? routes.inserts.sorted())
     this.total = routes.direct ? job.batch.length : routes.edits.length + routes.inserts.length
     const partitionBytes = (routes.direct ? job.batch : routes.inserts).bytes / routes.insertedPartitions.size
-    if (partitionBytes > PIPELINE_BYTES && availableParallelism() > 1)
-      this.pipeline = new PagePipeline({ numbers: this.numbers, cellCount: names.length })
+    this.pipeline = partitionBytes > PIPELINE_BYTES ? job.pipeline : undefined
   }
 
   async run(): Promise<void> {
-    try {
-      await this.writeFiles()
-    } finally {
-      await this.pipeline?.close()
-    }
-  }
-
-  private async writeFiles(): Promise<void> {
     const { transaction, job, edits, inserts } = this
     const { slices, view } = transaction.snapshot
     const busy = await busyGroups(view.timeline)
@@ -191,7 +182,10 @@ export class Applier {
       rows.advance()
       return end - keyStart
     }
-    await this.pipeline?.fill(writer, maxFileBytes, rows)
+    await this.pipeline?.fill(writer, maxFileBytes, rows, {
+      numbers: this.numbers,
+      cellCount: this.job.batch.fields.length,
+    })
     await fillFile(writer, maxFileBytes, addNext)
     this.report()
   }

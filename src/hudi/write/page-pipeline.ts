@@ -28,6 +28,8 @@ export interface NewRows {
   advance(): void
 }
 
+type CellLayout = Pick<PagesTask, 'numbers' | 'cellCount'>
+
 export class PagePipeline {
   private readonly threads = new Threads<PagesTask, PageRun[]>(
     new URL('./pages-task.js', import.meta.url),
@@ -36,14 +38,21 @@ export class PagePipeline {
   )
   private readonly spareMemory: SharedArrayBuffer[] = []
 
-  constructor(private readonly cells: Pick<PagesTask, 'numbers' | 'cellCount'>) {}
+  /** Undefined unless a batch of that size may gain from it. The threads start at once, while the batch is routed. */
+  static start(batchBytes: number): PagePipeline | undefined {
+    if (batchBytes <= PIPELINE_BYTES || availableParallelism() === 1) return undefined
+    const pipeline = new PagePipeline()
+    // The first task meets any error.
+    pipeline.threads.start().catch(() => {})
+    return pipeline
+  }
 
   /** Takes rows while the file would stay below `maxBytes` even if they did not shrink. */
-  async fill(writer: BaseFileWriter, maxBytes: number, rows: NewRows): Promise<void> {
+  async fill(writer: BaseFileWriter, maxBytes: number, rows: NewRows, cells: CellLayout): Promise<void> {
     const running: { memory: SharedArrayBuffer; pages: Promise<PageRun[]> }[] = []
     for (;;) {
       const hasRoom = writer.size + (running.length + 1) * TASK_BYTES < maxBytes
-      const task = hasRoom && running.length < this.threads.count * 2 ? this.gather(writer, rows) : undefined
+      const task = hasRoom && running.length < this.threads.count * 2 ? this.gather(writer, rows, cells) : undefined
       if (task) {
         const pages = this.threads.run(task)
         // It is awaited in its turn, unless an earlier one fails.
@@ -64,7 +73,7 @@ export class PagePipeline {
   }
 
   /** Undefined if no row is left. */
-  private gather(writer: BaseFileWriter, rows: NewRows): PagesTask | undefined {
+  private gather(writer: BaseFileWriter, rows: NewRows, cells: CellLayout): PagesTask | undefined {
     const first = rows.peek()
     if (!first) return undefined
     const { dataFields: fields, stamp, sequence, pages } = writer.columns
@@ -79,7 +88,7 @@ export class PagePipeline {
       rows.advance()
     }
     const { compressor, pageBytes } = pages
-    return { ...this.cells, fields, stamp, sequence, codec: compressor.name, pageBytes, memory, length: sink.length }
+    return { ...cells, fields, stamp, sequence, codec: compressor.name, pageBytes, memory, length: sink.length }
   }
 }
 

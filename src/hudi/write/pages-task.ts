@@ -22,7 +22,7 @@ export interface PagesTask {
   length: number
 }
 
-const spools = new SpoolSet(16 << 20)
+const spools = new SpoolSet(2 << 20)
 
 /** The pages of each leaf. Any that find no room in the task's memory come as a copy. */
 export default async function makePages(task: PagesTask): Promise<PageRun[]> {
