@@ -1,7 +1,6 @@
 // Joins the compiled modules into a few files in `dist/lib`, which are what users run. Node takes about a millisecond for
 // each module that it loads, and a search needs over a hundred.
 import { chmodSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { isBuiltin } from 'node:module'
 import { build } from 'rolldown'
 
 const ENTRIES = {
@@ -32,8 +31,8 @@ const INCLUDED = [
   'stopword',
 ]
 
-const isExternal = (id) =>
-  isBuiltin(id) || !(/^(\.|\/|[A-Za-z]:|dist\/)/.test(id) || INCLUDED.includes(id.split('/')[0]))
+const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
+const IMPORTED = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INCLUDED.includes(name))
 
 /** Importing one of Node's modules loads all that its lazy getters stand for, such as Web Crypto. */
 const withoutBuiltinImports = (code) =>
@@ -45,7 +44,8 @@ const withoutBuiltinImports = (code) =>
 await build({
   input: Object.fromEntries(Object.entries(ENTRIES).map(([name, path]) => [name, `dist/${path}.js`])),
   platform: 'node',
-  external: isExternal,
+  tsconfig: false,
+  external: (id) => IMPORTED.some((name) => id === name || id.startsWith(`${name}/`)),
   // Of avsc, only its types are used.
   resolve: { mainFields: ['module', 'main'], alias: { avsc: 'avsc/etc/browser/avsc-types.js' } },
   treeshake: { moduleSideEffects: (id) => !/[\\/]stopword[\\/]/.test(id) },
