@@ -8,6 +8,7 @@ import { epochMsOf } from '../src/hudi/timeline/instant.js'
 import type { WriteSession } from '../src/hudi/write/session.js'
 import { FORMAT_VERSION, findTable, type Manifest, tableLocation } from '../src/segment/manifest.js'
 import { SegmentSet } from '../src/segment/segment-set.js'
+import { amend } from '../src/segment/update/amend.js'
 import { compareSlices, countDeletions } from '../src/segment/update/checkpoint.js'
 import { difference } from '../src/segment/update/diff.js'
 import { commitSegments } from './commit.js'
@@ -29,10 +30,10 @@ export async function catchUp(
   const { storage, observer } = session
   const { source, stored, rebuild } = goal
   const before = await startingPoint(session, goal)
-  const { checkpoint, added, retired } = compareSlices(before.checkpoint, source)
-  if (stored && JSON.stringify(stored) === JSON.stringify({ ...before, checkpoint }))
+  const changes = compareSlices(before.checkpoint, source)
+  if (stored && JSON.stringify(stored) === JSON.stringify({ ...before, checkpoint: changes.checkpoint }))
     return { manifest: stored, inserted: 0, updated: 0, deleted: 0 }
-  if (before.segments.length === 0 && sum(added, sizeOf) > THREAD_BYTES * 4) await pool.warmUp()
+  if (before.segments.length === 0 && sum(changes.added, sizeOf) > THREAD_BYTES * 4) await pool.warmUp()
   if (hasLostFiles(before, source)) {
     observer.onWarning?.(
       `Files of the indexed snapshot (${before.checkpoint.instant}) were cleaned or rolled back. The index is reconciled with the table's current snapshot, deletes included.`,
@@ -40,7 +41,8 @@ export async function catchUp(
   }
 
   const segments = new SegmentSet(storage, before, session.cache)
-  const { fresh, notes, updated, repeated } = await difference(source, segments, added, retired)
+  const { checkpoint, fresh, notes, updated, repeated } =
+    (await amend(source, segments, changes)) ?? (await difference(source, segments, changes))
   if (repeated.length > 0) {
     observer.onWarning?.(
       `${repeated.length} key(s), such as ${JSON.stringify(repeated[0])}, stand more than once in a partition. The row of the latest commit is indexed; "lakesearch table dedupe" removes the others.`,

@@ -10,6 +10,7 @@ import { liveDocuments } from '../segment/layout.js'
 import { checkColumns } from '../segment/manifest.js'
 import { Segment } from '../segment/reader.js'
 import { SegmentSet } from '../segment/segment-set.js'
+import { amend } from '../segment/update/amend.js'
 import { buildSegments } from '../segment/update/build.js'
 import { compareSlices, countDeletions } from '../segment/update/checkpoint.js'
 import { difference } from '../segment/update/diff.js'
@@ -22,14 +23,16 @@ export async function overlay(base: SegmentSet, source: Snapshot, maxChanges: nu
   const { manifest } = base
   try {
     checkColumns(manifest, source.fields)
-    const { checkpoint, added, retired } = compareSlices(manifest.checkpoint, source)
-    SliceReader.prefetch(source, added)
+    const changes = compareSlices(manifest.checkpoint, source)
+    SliceReader.prefetch(source, changes.added)
+    const mostRows = Math.min(MAX_COMPARED_ROWS, sum(manifest.segments, liveDocuments) * 2 + maxChanges)
     let rows = 0
-    for (const slice of added) {
+    for (const slice of changes.added) {
       rows += (await SliceReader.open(source, slice)).baseRows
-      if (rows > Math.min(MAX_COMPARED_ROWS, sum(manifest.segments, liveDocuments) * 2 + maxChanges)) return undefined
+      if (rows > mostRows) return undefined
     }
-    const { fresh, notes } = await difference(source, base, added, retired)
+    const { checkpoint, fresh, notes } =
+      (await amend(source, base, changes)) ?? (await difference(source, base, changes))
     if (sum(fresh, ({ positions }) => positions.length) > maxChanges) return undefined
 
     const target = new MemoryStorage()

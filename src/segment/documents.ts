@@ -10,6 +10,16 @@ export interface Partitions {
   starts: number[]
 }
 
+/** The ordinals of a partition's documents, among all `count`. */
+export function ordinalsOf(
+  { paths, starts }: Partitions,
+  partition: string,
+  count: number,
+): [from: number, to: number] {
+  const i = paths.indexOf(partition)
+  return i < 0 ? [0, 0] : [starts[i], starts[i + 1] ?? count]
+}
+
 /** Each document's commit time, as an index into `times`. */
 export interface Versions {
   times: string[]

@@ -1,5 +1,6 @@
 // Reads a segment's ids. ids.ts has the layout.
 import { ByteStrings } from '../bytes/strings.js'
+import { getOrSet } from '../collections.js'
 import type { BlockCache } from '../storage/cache.js'
 import { decodeIds, type IdPieces, idAfter } from './ids.js'
 import { PIECE_BITS, type SegmentInfo } from './layout.js'
@@ -16,7 +17,7 @@ export class IdReader {
   constructor(
     private readonly info: SegmentInfo,
     readonly pieces: () => Promise<IdPieces>,
-    private readonly read: (offset: number, length: number, decode: (bytes: Buffer) => Buffer) => Promise<Buffer>,
+    private readonly read: <T>(offset: number, length: number, decode: (bytes: Buffer) => T) => Promise<T>,
     private readonly cache: BlockCache,
   ) {
     this.pieceCount = Math.ceil(info.documents / 2 ** PIECE_BITS)
@@ -25,8 +26,40 @@ export class IdReader {
 
   /** The ids of the pieces `from..to`; by default all. */
   async all(from = 0, to = this.pieceCount): Promise<ByteStrings> {
-    const count = Math.min(to << PIECE_BITS, this.info.documents) - (from << PIECE_BITS)
-    return ByteStrings.sized(await this.text(await this.pieces(), from, to), 0, count)
+    return this.strings(await this.text(await this.pieces(), from, to), from, to)
+  }
+
+  /** For each of some sorted keys, the ordinal in `from..to` that has it, or -1. It decodes only the pieces that it looks at. */
+  async find(keys: ByteStrings, from: number, to: number): Promise<Int32Array> {
+    const ordinals = new Int32Array(keys.length).fill(-1)
+    if (from === to) return ordinals
+    const pieces = await this.pieces()
+    const { stored } = pieces
+    const start = stored.at(from >>> PIECE_BITS)
+    return this.read(this.info.idsAt + start, stored.at(((to - 1) >>> PIECE_BITS) + 1) - start, (bytes) => {
+      const decoded = new Map<number, ByteStrings>()
+      const decode = (piece: number) => {
+        const part = bytes.subarray(stored.at(piece) - start, stored.at(piece + 1) - start)
+        return this.strings(decodeIds(part, pieces, piece, piece + 1), piece, piece + 1)
+      }
+      const compare = (ordinal: number, key: number) => {
+        const piece = ordinal >>> PIECE_BITS
+        return getOrSet(decoded, piece, () => decode(piece)).compare(ordinal - (piece << PIECE_BITS), keys, key)
+      }
+      // Each step of the search shares the keys out between the two halves.
+      const search = (low: number, high: number, firstKey: number, endKey: number) => {
+        if (low === high || firstKey === endKey) return
+        const middle = (low + high) >>> 1
+        let split = firstKey
+        while (split < endKey && compare(middle, split) > 0) split++
+        const isFound = split < endKey && compare(middle, split) === 0
+        if (isFound) ordinals[split] = middle
+        search(low, middle, firstKey, split)
+        search(middle + 1, high, split + Number(isFound), endKey)
+      }
+      search(from, to, 0, keys.length)
+      return ordinals
+    })
   }
 
   async at(ordinal: number): Promise<string> {
@@ -44,6 +77,10 @@ export class IdReader {
       this.cache.set(key, kept, kept.length)
     }
     return idAfter(kept, pieces.plain.at(piece) - pieces.plain.at(first), before)
+  }
+
+  private strings(text: Buffer, from: number, to: number): ByteStrings {
+    return ByteStrings.sized(text, 0, Math.min(to << PIECE_BITS, this.info.documents) - (from << PIECE_BITS))
   }
 
   private text(pieces: IdPieces, from: number, to: number): Promise<Buffer> {

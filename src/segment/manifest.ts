@@ -36,7 +36,7 @@ export interface IndexPolicy {
 }
 
 export interface IndexedSlice extends FileSlice {
-  /** Never used again for another slice. */
+  /** It passes to a later slice of the file group only if no row has moved, and is never used again otherwise. */
   number: number
   /** Set if it holds a key that its partition has more than once. */
   hasRepeats?: boolean

@@ -50,7 +50,7 @@ export class ChunkReader {
   readonly start: number
   readonly end: number
   /** At most this many of the first pages use the dictionary. */
-  private readonly dictionaryPages: number
+  readonly dictionaryPages: number
   private last: DecodedSpan | undefined
   private readonly directory = lazy(() => this.readDirectory())
 

@@ -19,6 +19,13 @@ export interface RowRange {
   wanted?: Wanted
 }
 
+/** The range that wants just some ascending rows, at least one. */
+export const rangeOf = (rows: ArrayLike<number>): RowRange => ({
+  from: rows[0],
+  to: rows[rows.length - 1] + 1,
+  wanted: (from, to) => rows[floorIndex(rows, to - 1)] >= from,
+})
+
 /** The strings of consecutive rows. A null is empty. */
 export interface StringRun {
   first: number

@@ -33,12 +33,17 @@ export interface TableContext {
 
 export type KeyVisitor = (bytes: Buffer, from: number, to: number, position: number) => void
 
-/** What the logs do to the base file. */
-export interface Merged {
-  /** The base rows that they replace or delete; undefined if there are no logs. */
-  superseded: Int32Array | undefined
+/** What the logs do to a slice's keys. */
+export interface Logged {
   /** The rows that they add, which follow the base file's in position. */
   rows: Row[]
+  /** The keys that they leave without a row. */
+  deleted: string[]
+}
+
+export interface Merged extends Logged {
+  /** The base rows that they replace or delete; undefined if there are no logs. */
+  superseded: Int32Array | undefined
 }
 
 /**
@@ -47,7 +52,10 @@ export interface Merged {
  */
 export class SliceReader {
   readonly merged = lazy(() => this.merge())
+  /** The part of `merged` that can often be had without reading the base file's keys. */
+  readonly logged = lazy(() => this.mergeLogsAlone())
   readonly baseRows: number
+  private readonly changes = lazy(() => this.readLogs())
   private readonly keys: KeyGenerator
 
   private constructor(
@@ -74,7 +82,7 @@ export class SliceReader {
 
   /** One past the last position. */
   async positionCount(): Promise<number> {
-    return this.baseRows + (await this.merged()).rows.length
+    return this.baseRows + (await this.logged()).rows.length
   }
 
   async rowCount(): Promise<number> {
@@ -84,7 +92,7 @@ export class SliceReader {
 
   async rowAt(position: number, fields: Field[]): Promise<Row> {
     if (!this.base || position >= this.baseRows)
-      return this.project((await this.merged()).rows[position - this.baseRows], fields)
+      return this.project((await this.logged()).rows[position - this.baseRows], fields)
     const { base } = this
     const values = await Promise.all(fields.map((field) => base.valueAt(field, position)))
     const row: Row = {}
@@ -104,7 +112,7 @@ export class SliceReader {
 
   /** The rows that the logs add. */
   async *logRows(fields: Field[]): AsyncGenerator<Row[]> {
-    const { rows } = await this.merged()
+    const { rows } = await this.logged()
     for (let at = 0; at < rows.length; at += BATCH_ROWS)
       yield rows.slice(at, at + BATCH_ROWS).map((row) => this.project(row, fields))
   }
@@ -167,17 +175,35 @@ export class SliceReader {
     return this.forEachKey(matching(keys, visit))
   }
 
+  private async readLogs(): Promise<Map<string, Change>> {
+    const { table, slice, ordering } = this
+    const keyOf = (row: Row) => (row[RECORD_KEY] as string | null) ?? this.keys.recordKey(row)
+    const logs = slice.logs.map((log) => openFile(table, slice, log))
+    if (table.storage.isRemote) prefetch(logs.map((log) => [log, 0, log.size]))
+    const blocks = await readLogBlocks(logs, slice.blocks)
+    return mergeLogs(blocks, { fields: [...META_FIELDS, ...table.fields], ordering, keyOf, cache: table.cache })
+  }
+
+  /** Where a log wins whatever the base file has, that file need not be read. */
+  private async mergeLogsAlone(): Promise<Logged> {
+    if (this.slice.logs.length === 0 || this.ordering) return this.merged()
+    const changes = await this.changes()
+    const results = [...changes.values()]
+    return results.some(({ isPartial }) => isPartial) ? this.merged() : loggedBy(changes.keys(), results)
+  }
+
+  private get ordering(): Ordering | undefined {
+    return Ordering.of(this.table.config.orderingFields, this.table.fields)
+  }
+
   private async merge(): Promise<Merged> {
     const { table, slice, base } = this
-    if (slice.logs.length === 0) return { superseded: undefined, rows: [] }
+    if (slice.logs.length === 0) return { superseded: undefined, rows: [], deleted: [] }
+    const { ordering } = this
     const fields = [...META_FIELDS, ...table.fields]
-    const ordering = Ordering.of(table.config.orderingFields, table.fields)
-    const keyOf = (row: Row) => (row[RECORD_KEY] as string | null) ?? this.keys.recordKey(row)
     const orderingFields = fields.filter(({ name }) => ordering?.columns.includes(name))
-    const logs = slice.logs.map((log) => openFile(table, slice, log))
-    if (table.storage.isRemote) this.prefetchMerge(logs, orderingFields)
-    const blocks = await readLogBlocks(logs, slice.blocks)
-    const changes = await mergeLogs(blocks, { fields, ordering, keyOf, cache: table.cache })
+    if (table.storage.isRemote) this.prefetchKeys(orderingFields)
+    const changes = await this.changes()
 
     const unsorted = ByteStrings.of(changes.keys())
     const order = sortStrings(unsorted)
@@ -205,24 +231,16 @@ export class SliceReader {
         results[index] = result
       } else if (!hasWon.has(index)) results[index] = undefined
     }
-    return { superseded, rows: results.flatMap((change) => (change?.row ? [change.row] : [])) }
+    return { superseded, ...loggedBy(changes.keys(), results) }
   }
 
-  /** Asks at once for what a merge reads piece by piece: the logs, and the base file's keys and ordering values. */
-  private prefetchMerge(logs: InputFile[], orderingFields: Field[]): void {
+  /** Asks for what a merge reads of the base file: its keys and ordering values. */
+  private prefetchKeys(orderingFields: Field[]): void {
     const { config } = this.table
     const keyColumns = config.hasMetaFields ? [RECORD_KEY] : config.keyFields.map((path) => path.split('.')[0])
+    const names = [...keyColumns, ...orderingFields.map((field) => field.name)]
     const parquet = this.base?.parquet
-    let room = PREFETCH_BYTES
-    const fetch = (file: InputFile, offset: number, length: number) => {
-      if (length > room) return
-      room -= length
-      file.read(offset, length).catch(() => {})
-    }
-    for (const log of logs) fetch(log, 0, log.size)
-    if (!parquet) return
-    for (const name of [...keyColumns, ...orderingFields.map((field) => field.name)])
-      for (const [offset, length] of parquet.rangesOf(name)) fetch(parquet.file, offset, length)
+    if (parquet) prefetch(names.flatMap((name) => parquet.rangesOf(name)).map((range) => [parquet.file, ...range]))
   }
 
   private project(row: Row, fields: Field[]): Row {
@@ -254,7 +272,7 @@ export class SliceReader {
     const first = Math.max(range.from, baseRows)
     yield {
       first,
-      strings: ByteStrings.of((await this.merged()).rows.slice(first - baseRows, range.to - baseRows).map(fromLog)),
+      strings: ByteStrings.of((await this.logged()).rows.slice(first - baseRows, range.to - baseRows).map(fromLog)),
     }
   }
 
@@ -266,6 +284,24 @@ export class SliceReader {
 
 const openFile = ({ storage }: TableContext, { partition }: FileSlice, { name, size }: DataFile) =>
   storage.open(joinPath(partition, name), size)
+
+/** Asks at once for ranges that will be read piece by piece. */
+function prefetch(ranges: [file: InputFile, offset: number, length: number][]): void {
+  let room = PREFETCH_BYTES
+  for (const [file, offset, length] of ranges) {
+    if (length > room) continue
+    room -= length
+    file.read(offset, length).catch(() => {})
+  }
+}
+
+/** `results` has what counts for each key in turn: a change, or undefined if the base file's row does. */
+function loggedBy(keys: Iterable<string>, results: (Change | undefined)[]): Logged {
+  return {
+    rows: results.flatMap((change) => (change?.row ? [change.row] : [])),
+    deleted: [...keys].filter((_, i) => results[i]?.row === null),
+  }
+}
 
 /** A column that a file lacks is null, unless the table drops its partition columns from its files. */
 function fillValue({ config }: TableContext, { partition }: FileSlice, field: Field): Value {

@@ -1,7 +1,7 @@
 // Reads rows of the documents table and writes them as segments.
 import { Analyzer } from '../../analysis/analyzer.js'
-import { floorIndex } from '../../bytes/sort.js'
 import { getOrSet } from '../../collections.js'
+import { rangeOf } from '../../formats/parquet/reader.js'
 import type { Field } from '../../formats/types.js'
 import { SliceReader, type TableContext } from '../../hudi/read/slice-reader.js'
 import type { Storage } from '../../storage/storage.js'
@@ -91,11 +91,7 @@ class Builder {
   async add(fresh: FreshRows): Promise<void> {
     const { slice, positions } = fresh
     const reader = await SliceReader.open(this.context.table, slice)
-    const range = {
-      from: positions[0],
-      to: positions[positions.length - 1] + 1,
-      wanted: (from: number, to: number) => positions[floorIndex(positions, to - 1)] >= from,
-    }
+    const range = rangeOf(positions)
     const cursors: Cursors = {
       keys: stringCursor(reader.recordKeys(range)),
       times: stringCursor(reader.commitTimes(range)),

@@ -8,8 +8,9 @@ import { SliceReader, type TableContext } from '../../hudi/read/slice-reader.js'
 import type { Snapshot } from '../../hudi/read/snapshot.js'
 import { hasUniqueKeys } from '../../hudi/read/unique-keys.js'
 import { inverse, type NoteDraft, PlaceRuns, TIED } from '../documents.js'
-import type { IndexedSlice } from '../manifest.js'
+import type { Checkpoint, IndexedSlice } from '../manifest.js'
 import type { SegmentSet } from '../segment-set.js'
+import type { SliceChanges } from './checkpoint.js'
 import { CHANGED, Rows, SETTLED, UNSEEN } from './compared-rows.js'
 import { SegmentKeys } from './segment-keys.js'
 import { livePositions, repeatedHashes, SliceKeys } from './slice-keys.js'
@@ -29,6 +30,7 @@ export interface FreshRows {
 }
 
 export interface Difference {
+  checkpoint: Checkpoint
   fresh: FreshRows[]
   /** Documents that are superseded, and new places for those that only moved. */
   notes: NoteDraft[]
@@ -50,17 +52,15 @@ interface Contest {
   document?: Copy & { segment: string; ordinal: number; origin: number; time: string }
 }
 
-/** `added` are the slices to read, and `retired` the numbers of those that the index no longer rests on. */
 export async function difference(
   table: Snapshot,
   index: SegmentSet,
-  added: IndexedSlice[],
-  retired: Set<number>,
+  { checkpoint, added, retired }: SliceChanges,
 ): Promise<Difference> {
   SliceReader.prefetch(table, added)
   // Then a row's document, if it has one, lies in a retired slice, and the other segments need not be read.
   const isUnique = table.commit?.time === table.view.timeline.lastCommit?.time && (await hasUniqueKeys(table.view))
-  const comparison = new Comparison(table, index, retired, isUnique)
+  const comparison = new Comparison(table, index, checkpoint, retired, isUnique)
   if (isUnique && retired.size === 0) return comparison.takeAll(added)
   const { suspects, kept } = isUnique ? { suspects: new Map(), kept: undefined } : await findSuspects(table, added)
   let batch = kept ?? []
@@ -101,6 +101,7 @@ class Comparison {
   constructor(
     private readonly table: TableContext,
     private readonly index: SegmentSet,
+    private readonly checkpoint: Checkpoint,
     private readonly retired: Set<number>,
     private readonly isUnique: boolean,
   ) {}
@@ -166,7 +167,8 @@ class Comparison {
       positions: late.length > 0 ? joinSorted([positions, Int32Array.from(late)]) : positions,
       tied,
     }))
-    return { fresh: fresh.filter(({ positions }) => positions.length > 0), notes, updated: this.updated, repeated }
+    const { checkpoint, updated } = this
+    return { checkpoint, fresh: fresh.filter(({ positions }) => positions.length > 0), notes, updated, repeated }
   }
 
   /** Small segments are read together, since each takes some round trips. */

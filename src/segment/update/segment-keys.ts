@@ -1,6 +1,6 @@
 import { hasBit } from '../../bytes/packed.js'
 import type { ByteStrings } from '../../bytes/strings.js'
-import { inverse, type Partitions, type Versions } from '../documents.js'
+import { inverse, ordinalsOf, type Partitions, type Versions } from '../documents.js'
 import type { Deletions, Places, SegmentSet } from '../segment-set.js'
 
 /** A segment's documents as the indexer compares them with the table's rows. */
@@ -37,9 +37,7 @@ export class SegmentKeys {
 
   /** The ordinals of a partition's documents. */
   range(partition: string): [from: number, to: number] {
-    const { paths, starts } = this.partitions
-    const i = paths.indexOf(partition)
-    return i < 0 ? [0, 0] : [starts[i], starts[i + 1] ?? this.ids.length]
+    return ordinalsOf(this.partitions, partition, this.ids.length)
   }
 
   isLive(ordinal: number): boolean {
