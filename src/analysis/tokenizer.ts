@@ -8,6 +8,8 @@ export const WORD_BYTES = /[A-Za-z\d'+#]/
 /** Scripts written without spaces, and Korean, whose words take endings. Each character is a word, and a run of them a phrase. */
 const UNSPACED = String.raw`[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]]`
 const LETTER = String.raw`[[\p{L}\p{N}]--${UNSPACED}]`
+/** The vowels and endings of Hangul syllables that are spelled in parts, and the voicing marks of half-width kana. */
+const CONTINUING = String.raw`\u1160-\u11ff\uff9e\uff9f`
 /** Soft hyphens and joiners stand inside words and mean nothing to a search. */
 const INVISIBLE = String.raw`\xad\u200c\u200d\u2060`
 /** Accents, Hebrew and Arabic vowel points, and variation selectors. */
@@ -34,7 +36,7 @@ function wordPattern(isAscii: boolean, withSuffixes: boolean): RegExp {
   const [alphabetic, letter] = isAscii ? ['[A-Za-z]', String.raw`[A-Za-z\d]`] : [String.raw`\p{L}`, LETTER]
   const others = isAscii
     ? `${letter}+`
-    : String.raw`${UNSPACED}[\p{M}\u1160-\u11ff\uff9e\uff9f]*|${LETTER}[${LETTER}\p{M}${INVISIBLE}]*`
+    : String.raw`${UNSPACED}[\p{M}${CONTINUING}]*|${LETTER}[${LETTER}\p{M}${INVISIBLE}]*`
   const suffix = withSuffixes ? `(?:['’]([sStTdDmM]|[rRvV][eE]|[lL][lL])(?!${letter}))?` : ''
   return new RegExp(String.raw`([A-Za-z](?:\+\+|#)(?!${alphabetic}|[+#])|${others})${suffix}`, isAscii ? 'g' : 'gv')
 }
@@ -48,6 +50,17 @@ const unspaced = lazyValue(() => new RegExp(`^${UNSPACED}`, 'v'))
 export const isAscii = (text: string): boolean => !NOT_ASCII.test(text)
 
 export const isUnspaced = (word: string): boolean => word > '\x7f' && unspaced().test(word)
+
+/** What the indexer may do at a character that is not ASCII: nothing, cut the text before it, or cut it out. */
+export const CUT = { never: 1, before: 2, out: 3 }
+
+const inWord = lazyValue(() => new RegExp(String.raw`[\p{L}\p{N}\p{M}${INVISIBLE}’]`, 'u'))
+
+/** Cutting before a character changes no word unless it follows `+` or `#`. */
+export function cutAt(character: string): number {
+  if (isUnspaced(character)) return new RegExp(`[${CONTINUING}]`).test(character) ? CUT.never : CUT.before
+  return inWord().test(character) ? CUT.never : CUT.out
+}
 
 /** Visits each word as it is written, its ending if `withSuffixes`, and its UTF-16 offsets. `visit` must not tokenize. */
 export function tokenize(

@@ -1,5 +1,8 @@
 import { hashBytes } from './hash.js'
+import { ByteSink } from './sink.js'
 import { ByteStringsBuilder } from './strings.js'
+
+const encoded = new ByteSink()
 
 /** Numbers distinct strings from 0 as they come. Unlike a Map it keeps no object for each, which the garbage collector would copy. */
 export class StringSet {
@@ -14,32 +17,23 @@ export class StringSet {
   }
 
   add(bytes: Uint8Array, from: number, to: number): number {
-    this.strings.sink.raw(bytes, from, to)
-    return this.numberOfLast()
-  }
-
-  addText(text: string): number {
-    this.strings.sink.text(text)
-    return this.numberOfLast()
-  }
-
-  /** Of what was just written to the sink, which stays there only if it is new. */
-  private numberOfLast(): number {
     const { strings, slots } = this
-    const { bytes, length: end } = strings.sink
-    const start = strings.offsets[strings.length]
-    const hash = hashBytes(bytes, start, end, this.seed)
+    const hash = hashBytes(bytes, from, to, this.seed)
     let slot = (hash << 1) & (slots.length - 1)
     for (; slots[slot + 1] !== 0; slot = (slot + 2) & (slots.length - 1)) {
-      if (slots[slot] !== hash || !strings.equals(slots[slot + 1] - 1, bytes, start, end)) continue
-      strings.sink.length = start
-      return slots[slot + 1] - 1
+      if (slots[slot] === hash && strings.equals(slots[slot + 1] - 1, bytes, from, to)) return slots[slot + 1] - 1
     }
-    strings.end()
+    strings.add(bytes, from, to)
     slots[slot] = hash
     slots[slot + 1] = strings.length
     if (strings.length * 4 > slots.length) this.grow()
     return strings.length - 1
+  }
+
+  addText(text: string): number {
+    encoded.length = 0
+    encoded.text(text)
+    return this.add(encoded.bytes, 0, encoded.length)
   }
 
   private grow(): void {

@@ -1,9 +1,10 @@
-import { LRUCache } from 'lru-cache'
+import type { LRUCache } from 'lru-cache'
 import { getOrSet } from '../collections.js'
 import type { Field, Row, Value } from '../formats/types.js'
 import { MAX_SEGMENT_DOCUMENTS } from '../limits.js'
 import type { Segment } from '../segment/reader.js'
 import { partitionAt } from '../segment/segment-set.js'
+import type { CacheBudget } from '../storage/cache.js'
 
 /** One version of one document. `row` has those of its columns that have been read. */
 export interface Document {
@@ -23,22 +24,28 @@ export interface DocumentJson {
   afterScore: string
 }
 
+/** What the document caches of one open index share. */
+export class DocumentStore {
+  readonly documents: LRUCache<number, Document>
+  segmentCount = 0
+
+  constructor(
+    readonly budget: CacheBudget,
+    share: number,
+  ) {
+    const sizeCalculation = ({ id, row, json }: Document) =>
+      200 + id.length + bytesOf(row) + (json ? 150 + json.beforeScore.length + json.afterScore.length : 0)
+    this.documents = budget.newCache(share, { sizeCalculation })
+  }
+}
+
 /** The ids and rows of the documents that were hits lately. A document never changes: a new version is another document. */
 export class DocumentCache {
-  private readonly documents: LRUCache<number, Document>
+  private readonly documents: DocumentStore['documents']
   private readonly numbers = new WeakMap<Segment, number>()
-  private segmentCount = 0
 
-  constructor(maxBytes: number) {
-    this.documents = new LRUCache({
-      maxSize: Math.max(1, Math.floor(maxBytes)),
-      sizeCalculation: ({ id, row, json }) =>
-        200 + id.length + bytesOf(row) + (json ? 150 + json.beforeScore.length + json.afterScore.length : 0),
-    })
-  }
-
-  get bytes(): number {
-    return this.documents.calculatedSize
+  constructor(private readonly shared: DocumentStore) {
+    this.documents = shared.documents
   }
 
   peek(segment: Segment, ordinal: number): Document | undefined {
@@ -64,12 +71,13 @@ export class DocumentCache {
 
   private store(document: Document): Document {
     this.documents.set(document.key, document)
+    this.shared.budget.settle()
     return document
   }
 
   private keyOf(segment: Segment, ordinal: number): number {
     return (
-      (this.numbers.get(segment) ?? getOrSet(this.numbers, segment, () => this.segmentCount++)) *
+      (this.numbers.get(segment) ?? getOrSet(this.numbers, segment, () => this.shared.segmentCount++)) *
         MAX_SEGMENT_DOCUMENTS +
       ordinal
     )
@@ -77,7 +85,7 @@ export class DocumentCache {
 }
 
 function bytesOf(value: Value): number {
-  if (typeof value === 'string') return 24 + value.length * 2
+  if (typeof value === 'string') return 24 + value.length * (/[^\0-\xff]/.test(value) ? 2 : 1)
   if (typeof value !== 'object' || value === null) return 16
   if (value instanceof Uint8Array) return 100 + value.length
   let bytes = 48

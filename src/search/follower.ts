@@ -16,7 +16,7 @@ import type { BlockCache } from '../storage/cache.js'
 import { openStorage } from '../storage/location.js'
 import { countingReads, type RangeCache, type ReadCounter, type Storage } from '../storage/storage.js'
 import { type Cursor, cursorPrefix, expiredCursor } from './cursor.js'
-import { DocumentCache } from './document-cache.js'
+import { DocumentCache, type DocumentStore } from './document-cache.js'
 import { IndexSnapshot } from './index-snapshot.js'
 import { Join, Source } from './join.js'
 import { prefetchSegments, prefetchTable } from './prefetch.js'
@@ -34,7 +34,7 @@ export interface View {
 
 export interface FollowerOptions {
   blocks: BlockCache
-  documentBytes: number
+  documents: DocumentStore
   maxChanges: number
   catchUp: boolean
   counter: ReadCounter
@@ -187,7 +187,7 @@ export class Follower {
   /** What `earlier` has read of the table stays of use, unless the table or its schema is another. */
   private async viewFor(set: SegmentSet, earlier: View | undefined): Promise<View> {
     const { manifest } = set
-    const { blocks, documentBytes } = this.options
+    const { blocks, documents } = this.options
     const { language } = manifest.settings
     const snapshot = new IndexSnapshot(
       set,
@@ -204,7 +204,7 @@ export class Follower {
       earlier &&
       known?.table.storage === storage &&
       describe(known.table, earlier.snapshot.manifest) === describe(table, manifest)
-    const source = isSame ? known : new Source(table, new DocumentCache(documentBytes))
+    const source = isSame ? known : new Source(table, new DocumentCache(documents))
     const view = { snapshot, join: new Join(snapshot, source), listed }
     if (this.storage.isRemote) prefetchTable(view)
     return view

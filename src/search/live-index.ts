@@ -1,7 +1,8 @@
 import { hasCode, LakesearchError, missingAsDamage } from '../errors.js'
 import { MAX_CATCH_UP_DOCUMENTS } from '../limits.js'
-import { BlockCache } from '../storage/cache.js'
+import { BlockCache, CacheBudget } from '../storage/cache.js'
 import { countingReads, type RangeCache, type Storage } from '../storage/storage.js'
+import { DocumentStore } from './document-cache.js'
 import { Follower, type View } from './follower.js'
 import type { Resources } from './searcher.js'
 import { TermCache } from './term-cache.js'
@@ -27,11 +28,11 @@ export interface Usage {
   bytesRead: number
   termHits: number
   termMisses: number
-  cacheBytes: Record<'terms' | 'blocks' | 'documents', number>
+  cacheBytes: Record<keyof typeof CACHE_SHARES, number>
 }
 
-/** Blocks get the rest, and what the terms are not using. The large pages of other writers' tables need much. */
-const CACHE_SHARES = { terms: 0.75, documents: 0.125 }
+/** Of `cacheBytes`, when all three want more. */
+const CACHE_SHARES = { terms: 0.6, blocks: 0.2, documents: 0.2 }
 
 /** An open index's caches and its latest view, shared by every handle on it. */
 export class LiveIndex implements Resources {
@@ -39,6 +40,7 @@ export class LiveIndex implements Resources {
   readonly blocks: BlockCache
   readonly counter = { reads: 0, bytes: 0 }
   readonly follower: Follower
+  private readonly documents: DocumentStore
   private readonly refreshMs: number
   private checkedAt = -Infinity
   private refreshing: Promise<void> = Promise.resolve()
@@ -53,16 +55,18 @@ export class LiveIndex implements Resources {
       throw new LakesearchError('usage', '"refreshMs", "cacheBytes" and "maxChanges" are numbers, 0 or more.')
     }
     this.refreshMs = refreshMs
-    this.terms = new TermCache(cacheBytes * CACHE_SHARES.terms, () => this.blocks.makeRoom())
-    this.blocks = new BlockCache(cacheBytes * (1 - CACHE_SHARES.documents), () => this.terms.bytes)
-    const { blocks, counter } = this
+    const budget = new CacheBudget(cacheBytes)
+    this.terms = new TermCache(budget, CACHE_SHARES.terms)
+    this.blocks = new BlockCache(budget, CACHE_SHARES.blocks)
+    this.documents = new DocumentStore(budget, CACHE_SHARES.documents)
+    const { blocks, counter, documents } = this
     this.follower = new Follower(countingReads(storage, counter), {
       blocks,
       counter,
       disk,
       maxChanges,
       catchUp,
-      documentBytes: cacheBytes * CACHE_SHARES.documents,
+      documents,
     })
   }
 
@@ -99,11 +103,11 @@ export class LiveIndex implements Resources {
   }
 
   usage(): Usage {
-    const { counter, terms, blocks, follower } = this
+    const { counter, terms, blocks } = this
     const cacheBytes = {
       terms: terms.bytes,
       blocks: blocks.bytes,
-      documents: follower.current.join.source.documents.bytes,
+      documents: this.documents.documents.calculatedSize,
     }
     return {
       reads: counter.reads,

@@ -1,7 +1,8 @@
-import { LRUCache } from 'lru-cache'
+import type { LRUCache } from 'lru-cache'
 import { keywordHash } from '../analysis/keyword-hash.js'
 import { sum } from '../collections.js'
 import type { Segment } from '../segment/reader.js'
+import type { CacheBudget } from '../storage/cache.js'
 import type { IndexSnapshot } from './index-snapshot.js'
 import { DocList } from './rank/doc-list.js'
 import { Positions } from './rank/positions.js'
@@ -23,14 +24,10 @@ export class TermCache {
   private readonly bound = new Set<Entry>()
 
   constructor(
-    maxBytes: number,
-    private readonly onGrowth: () => void,
+    private readonly budget: CacheBudget,
+    share: number,
   ) {
-    this.entries = new LRUCache({
-      maxSize: Math.max(1, Math.floor(maxBytes)),
-      sizeCalculation: bytesOf,
-      dispose: (entry) => this.bound.delete(entry),
-    })
+    this.entries = budget.newCache(share, { sizeCalculation: bytesOf, dispose: (entry) => this.bound.delete(entry) })
   }
 
   get bytes(): number {
@@ -64,7 +61,7 @@ export class TermCache {
       rows: new Map(term.rows.map((row, i) => [term.snapshot.segments[i].segment.info.fileId, row])),
     }
     if (this.entries.set(key, entry).has(key)) this.bound.add(entry)
-    this.onGrowth()
+    this.budget.settle()
     return term
   }
 

@@ -1,29 +1,17 @@
-// Finds the tokens of UTF-8 text without making a string for each word: the text is cut into pieces at the bytes that no
-// word spans, pieces are looked up as integers, and the analyzer sees each distinct piece once.
+// Finds the tokens of UTF-8 text without making a string for each word: the text is cut into pieces,
+// pieces are looked up as integers, and the analyzer sees each distinct piece once.
 import type { Analyzer } from '../analysis/analyzer.js'
-import { WORD_BYTES } from '../analysis/tokenizer.js'
-import { ByteSink, grown } from '../bytes/sink.js'
+import { grown } from '../bytes/sink.js'
 import { StringSet } from '../bytes/string-set.js'
+import { Pieces } from './pieces.js'
 import { Vocabulary } from './vocabulary.js'
-
-/** By two bytes: a bit for each that can be part of a piece. */
-const IN_PIECE = new Uint8Array(1 << 16)
-{
-  const low = Uint8Array.from({ length: 256 }, (_, byte) =>
-    Number(byte > 127 || WORD_BYTES.test(String.fromCharCode(byte))),
-  )
-  const rows = [low, low.map((bit) => bit | 2)]
-  for (let high = 0; high < 256; high++) IN_PIECE.set(rows[low[high]], high << 8)
-}
-/** Text is cut this many bytes at a time. */
-const STRIDE = 32
 
 /** A slot is a piece's first twelve bytes as three integers, then its entry. */
 const SLOT = 4
 const SLOT_BYTES = 12
 /** At 8 + n, the mask for the first n bytes of an integer. */
 const MASKS = Int32Array.from({ length: SLOT_BYTES + 9 }, (_, i) => 256 ** Math.max(0, Math.min(4, i - 8)) - 1)
-/** Longer pieces are mostly sentences of an unspaced script, which do not recur. */
+/** Longer pieces hardly recur. */
 const MAX_REMEMBERED_BYTES = 64
 
 const slotHash = (a: number, b: number, c: number): number =>
@@ -48,9 +36,7 @@ export class TokenTable {
   private shift = 22
   private used = 0
   private readonly caseBits: number
-  /** The text that is being added, followed by zeros, and where each of its pieces starts and ends. */
-  private readonly text = new ByteSink()
-  private edges = new Int32Array(0)
+  private readonly pieces = new Pieces()
 
   /** `tokens` is memory to write them to. It is replaced if it is too small. */
   constructor(
@@ -65,9 +51,10 @@ export class TokenTable {
     // No word is shorter than a byte, and most are followed by one more; "c#1" is two in three.
     const most = this.length + (to - from) + 1
     if (most > this.tokens.length) this.tokens = grown(this.tokens, most)
-    const edgeCount = this.cut(bytes, from, to)
-    const { tokens, edges, caseBits } = this
-    const view = this.text.data
+    const edgeCount = this.pieces.cut(bytes, from, to)
+    const { tokens, caseBits } = this
+    const { edges, text } = this.pieces
+    const view = text.data
     let { slots, shift, length } = this
     let counted = 0
     for (let edge = 0; edge < edgeCount; edge += 2) {
@@ -105,34 +92,6 @@ export class TokenTable {
   addGap(): void {
     if (this.length === this.tokens.length) this.tokens = grown(this.tokens, this.length + 1)
     this.tokens[this.length++] = GAP
-  }
-
-  /** Fills `text` and `edges`, and returns how many edges there are. A branch at the end of each word would be mispredicted. */
-  private cut(bytes: Buffer, from: number, to: number): number {
-    const { text } = this
-    const size = to - from
-    text.length = 0
-    text.raw(bytes, from, to)
-    text.reserve(STRIDE)
-    if (size + 2 > this.edges.length) this.edges = new Int32Array(size * 2 + 2)
-    const { edges } = this
-    const view = text.data
-    for (let i = 0; i < STRIDE; i += 4) view.setInt32(size + i, 0)
-    let count = 0
-    for (let at = 0, carry = 0; at <= size; at += STRIDE) {
-      let bits = 0
-      for (let i = 0; i < STRIDE; i += 4) {
-        const four = view.getInt32(at + i, true)
-        bits |= (IN_PIECE[four & 0xffff] | (IN_PIECE[four >>> 16] << 2)) << i
-      }
-      for (let changes = bits ^ ((bits << 1) | carry); changes !== 0; ) {
-        const rest = changes & ((changes - 1) | 0)
-        edges[count++] = at + 31 - Math.clz32(changes ^ rest)
-        changes = rest
-      }
-      carry = bits >>> 31
-    }
-    return count
   }
 
   /** For a piece that is not in its `home` slot. It moves there, so that common pieces are mostly found at once. */
@@ -174,14 +133,14 @@ export class TokenTable {
       return entry
     }
     const known = this.long.length
-    const number = this.long.add(this.text.bytes, start, end)
+    const number = this.long.add(this.pieces.text.bytes, start, end)
     if (number === this.longEntries.length) this.longEntries = grown(this.longEntries, 0)
     if (number === known) this.longEntries[number] = this.entryOf(start, end)
     return this.longEntries[number]
   }
 
   private entryOf(start: number, end: number): number {
-    const words = this.analyzer.words(this.text.bytes.toString(undefined, start, end))
+    const words = this.analyzer.words(this.pieces.text.bytes.toString(undefined, start, end))
     if (words.length === 1) return this.vocabulary.tokenOf(words[0])
     const at = this.severalLength
     this.severalLength += 1 + words.length

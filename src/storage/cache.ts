@@ -1,15 +1,43 @@
 import { LRUCache } from 'lru-cache'
+import { sum } from '../collections.js'
 
-/** Decoded parts of files that never change, kept within a number of bytes. */
+type Sized = Pick<LRUCache<string, object>, 'calculatedSize'> & { pop(): unknown }
+
+/** Memory that several caches draw on. Each may use what the others do not, and gives way when it is furthest above its share. */
+export class CacheBudget {
+  private readonly members: { cache: Sized; share: number }[] = []
+
+  constructor(private readonly maxBytes: number) {}
+
+  /** Call `settle` after adding to it. */
+  newCache<K extends {}, V extends {}>(
+    share: number,
+    options: Pick<LRUCache.OptionsSizeLimit<K, V, unknown>, 'sizeCalculation' | 'dispose'> = {},
+  ): LRUCache<K, V> {
+    const cache = new LRUCache<K, V>({ ...options, maxSize: Math.max(1, Math.floor(this.maxBytes)) })
+    this.members.push({ cache, share })
+    return cache
+  }
+
+  settle(): void {
+    const { members } = this
+    while (sum(members, ({ cache }) => cache.calculatedSize) > this.maxBytes) {
+      const fullest = members.reduce((a, b) =>
+        a.cache.calculatedSize / a.share >= b.cache.calculatedSize / b.share ? a : b,
+      )
+      if (fullest.cache.pop() === undefined) return
+    }
+  }
+}
+
+/** Decoded parts of files that never change, kept within a number of bytes or a share of a budget. */
 export class BlockCache {
+  private readonly budget: CacheBudget
   private readonly blocks: LRUCache<string, object>
 
-  /** `bytesOfOthers` says how much of `maxBytes` other caches are using. */
-  constructor(
-    private readonly maxBytes = 32 << 20,
-    private readonly bytesOfOthers = () => 0,
-  ) {
-    this.blocks = new LRUCache({ maxSize: Math.max(1, Math.floor(maxBytes)) })
+  constructor(room: number | CacheBudget = 32 << 20, share = 1) {
+    this.budget = room instanceof CacheBudget ? room : new CacheBudget(room)
+    this.blocks = this.budget.newCache(share)
   }
 
   get bytes(): number {
@@ -33,11 +61,6 @@ export class BlockCache {
     // Setting the same object again would keep its old size.
     this.blocks.delete(key)
     this.blocks.set(key, block, { size: bytes + key.length + 256 })
-    this.makeRoom()
-  }
-
-  /** Call when the other caches have grown. */
-  makeRoom(): void {
-    for (const room = this.maxBytes - this.bytesOfOthers(); this.bytes > room && this.blocks.pop(); );
+    this.budget.settle()
   }
 }

@@ -14,7 +14,7 @@ import { FOUR, lake, texts } from '../support/lake.js'
 import { readTable } from '../support/rows.js'
 
 const PIECES = [
-  ..."abiI C#+'’ -_.1é\u0301ß北大ก\u0e34😀\u00ad\n™",
+  ..."abiI C#+'’ -_.1é\u0301ß北大ก\u0e34😀\u00ad\n™。“\u200d\u1100\u1161ｶﾞ각ḁ々",
   "n't",
   "'s",
   'the ',

@@ -103,11 +103,14 @@ export class ChunkReader {
       const bytes = await this.file.read(offsets[i], ends[i] - offsets[i])
       return { from, to, pages: await this.decode({ from, to, bytes }, dictionary) }
     }
-    const isCheap =
-      this.file.isLocal && this.codec !== 'GZIP' && ends[i] - offsets[i] < CHEAP_BYTES && i >= this.dictionaryPages
-    if (!isCheap) return this.cache.get(`${offsets[i]} ${this.file.name}`, read, ({ pages }) => sum(pages, pageBytes))
-    this.last = await read()
-    return this.last
+    const isSmall = ends[i] - offsets[i] < CHEAP_BYTES
+    // Whoever wants a row again keeps the row, so a page of hardly more than that is not kept either.
+    const isCheap = isSmall || rows[i + 1] - rows[i] <= 2
+    if (!this.file.isLocal || this.codec === 'GZIP' || i < this.dictionaryPages || !isCheap)
+      return this.cache.get(`${offsets[i]} ${this.file.name}`, read, ({ pages }) => sum(pages, pageBytes))
+    const span = await read()
+    if (isSmall) this.last = span
+    return span
   }
 
   async decode({ from, to, bytes }: Span, dictionary = this.dictionary): Promise<Page[]> {
