@@ -8,6 +8,8 @@ export const THREAD_BYTES = 2 << 20
 export const TASK_BYTES = { least: 16 << 20, most: 48 << 20 }
 /** The text that all threads together turn into postings at a time. That takes about twice as much memory. */
 const TEXT_IN_FLIGHT = 96 << 20
+/** A merge of more than this takes the memory of two tasks that build, so half as many run at a time. */
+const LARGE_MERGE_BYTES = 64 << 20
 const PROGRESS_MS = 100
 
 /** Where tasks run. */
@@ -41,11 +43,11 @@ export async function runHere(tasks: Task[], onProgress: (done: number) => void)
 /** Runs tasks on worker threads, which start when they are first needed. */
 export class ThreadPool implements TaskPool {
   readonly taskBytes: number
-  private readonly threads: Threads<{ task: Task; progress: Int32Array }, WrittenSegment[]>
+  private threads: Threads<{ task: Task; progress: Int32Array }, WrittenSegment[]>
 
   constructor(readonly workers: number) {
     this.taskBytes = Math.min(TASK_BYTES.most, Math.max(TASK_BYTES.least, TEXT_IN_FLIGHT / workers))
-    this.threads = new Threads(new URL('./run-task.js', import.meta.url), workers)
+    this.threads = newThreads(workers)
   }
 
   warmUp(): Promise<void> {
@@ -54,18 +56,31 @@ export class ThreadPool implements TaskPool {
 
   async run(tasks: Task[], bytes: number, onProgress: (done: number) => void): Promise<WrittenSegment[]> {
     if (bytes < THREAD_BYTES) return runHere(tasks, onProgress)
+    const isLarge = tasks[0].kind === 'merge' && bytes / tasks.length > LARGE_MERGE_BYTES
+    const atOnce = isLarge ? Math.ceil(this.workers / 2) : this.workers
+    if (isLarge) await this.renew(atOnce)
     const progress = new Int32Array(new SharedArrayBuffer(4))
     const timer = setInterval(() => onProgress(Atomics.load(progress, 0)), PROGRESS_MS)
     try {
-      const results = await mapAtOnce(tasks, this.workers, (task) => this.threads.run({ task, progress }))
+      const results = await mapAtOnce(tasks, atOnce, (task) => this.threads.run({ task, progress }))
       onProgress(progress[0])
       return results.flat()
     } finally {
       clearInterval(timer)
+      if (isLarge) await this.renew(this.workers)
     }
   }
 
   close(): Promise<void> {
     return this.threads.close()
   }
+
+  /** Only a thread that ends gives all its memory back. */
+  private async renew(count: number): Promise<void> {
+    await this.threads.close()
+    this.threads = newThreads(count)
+  }
 }
+
+const newThreads = (count: number): ThreadPool['threads'] =>
+  new Threads(new URL('./run-task.js', import.meta.url), count)
