@@ -25,6 +25,9 @@ export function popcount(word: number): number {
   return Math.imul((word + (word >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24
 }
 
+/** The place of a word's lowest bit that is set. */
+export const lowestBit = (word: number): number => 31 - Math.clz32(word & -word)
+
 export const hasBit = (bits: Int32Array, i: number): boolean => ((bits[i >>> 5] >>> i) & 1) === 1
 
 export function setBit(bits: Int32Array, i: number): void {

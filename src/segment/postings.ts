@@ -1,5 +1,5 @@
 // Reads a posting list where it lies, in the bytes of its pages. postings-encoder.ts has the layout.
-import { maskOf, unpack } from '../bytes/packed.js'
+import { lowestBit, maskOf, unpack } from '../bytes/packed.js'
 import { grown } from '../bytes/sink.js'
 import { ByteSource } from '../bytes/source.js'
 import { BLOCK, BLOCK_BITS, bitmapBytes, FIELD_BITS, frequencyBias, idWidthFor, isBitmap } from './layout.js'
@@ -98,7 +98,7 @@ export class Postings {
       return
     }
     for (let i = 0, next = 0; i <= this.documents >>> 5; i++) {
-      for (let word = this.word(i); word !== 0; word &= word - 1) docs[next++] = i * 32 + 31 - Math.clz32(word & -word)
+      for (let word = this.word(i); word !== 0; word &= word - 1) docs[next++] = i * 32 + lowestBit(word)
     }
   }
 

@@ -1,6 +1,5 @@
 // Which words a wildcard or a typo stands for.
 import type { ByteStrings } from '../../bytes/strings.js'
-import { foldedOf } from '../../segment/word-forms.js'
 import type { PatternQuery } from './types.js'
 
 /** In a pattern of code points: any run of characters, and any one. */
@@ -71,6 +70,15 @@ class Editor {
     return length
   }
 
+  /** Where a character after `known` others is out of reach, only one of the target's nearby can be in it. The least above `failed`. */
+  nextHope(known: number, failed: number): number {
+    const { target, edits } = this
+    let next = Infinity
+    for (let j = Math.max(0, known - edits - 1); j < target.length && j <= known + edits; j++)
+      if (target[j] > failed && target[j] < next) next = target[j]
+    return next
+  }
+
   /** After `advance` has reached the end of a word; -1 if it is too far. Some of the shorter word must be left, or `ab~` would match every word of two letters. */
   distance(length: number): number {
     const edits = this.rows[length * this.width + this.width - 1]
@@ -114,7 +122,9 @@ export function prefixRange(forms: ByteStrings, prefix: string): [from: number, 
 export function spellingsOf(forms: ByteStrings, folded: string): number[] {
   const found: number[] = []
   const [from, to] = prefixRange(forms, folded)
-  for (let i = from; i < to && foldedOf(forms.text(i)) === folded; i++) found.push(i)
+  const size = Buffer.byteLength(folded)
+  const endsThere = (i: number) => forms.ends[i] - forms.starts[i] === size || forms.bytes[forms.starts[i] + size] === 0
+  for (let i = from; i < to && endsThere(i); i++) found.push(i)
   return found
 }
 
@@ -156,20 +166,38 @@ export function matchForms(
     if (known === length) {
       if (editor.distance(length) >= 0) visit(i, editor.distance(length))
       i++
-    } else i = skipPrefix(forms, i, pointEnds[known] - forms.starts[i])
+      continue
+    }
+    const failed = points[known]
+    const next = editor.nextHope(known, failed)
+    const shares = known > 0 ? pointEnds[known - 1] - forms.starts[i] : 0
+    // Only in ASCII is a character a byte.
+    if (next === Infinity || failed < 0x80) i = skip(forms, i, shares, next === Infinity ? 256 : Math.min(next, 0x80))
+    else i = skip(forms, i, pointEnds[known] - forms.starts[i], 256)
   }
 }
 
-/** The first form after `i` that does not begin with its first `size` bytes. Most such runs are short, so it gallops. */
-function skipPrefix({ bytes, starts, ends, length }: ByteStrings, i: number, size: number): number {
-  const shares = (other: number) => {
-    if (other >= length || ends[other] - starts[other] < size) return false
-    let at = size - 1
-    while (at >= 0 && bytes[starts[other] + at] === bytes[starts[i] + at]) at--
-    return at < 0
-  }
-  let [last, step] = [i, 1]
-  for (; shares(last + step); step *= 2) last += step
-  for (step >>>= 1; step > 0; step >>>= 1) if (shares(last + step)) last += step
+/** Whether form `other` begins with the first `size` bytes of form `i`, and goes on with a byte below `limit` or not at all. */
+function isSkipped(
+  { bytes, starts, ends, length }: ByteStrings,
+  i: number,
+  other: number,
+  size: number,
+  limit: number,
+): boolean {
+  if (other >= length) return false
+  const start = starts[other]
+  if (ends[other] - start < size || (ends[other] - start > size && bytes[start + size] >= limit)) return false
+  let at = size - 1
+  while (at >= 0 && bytes[start + at] === bytes[starts[i] + at]) at--
+  return at < 0
+}
+
+/** The first form after `i` that is not `isSkipped`. Most such runs are short, so it gallops. */
+function skip(forms: ByteStrings, i: number, size: number, limit: number): number {
+  let last = i
+  let step = 1
+  for (; isSkipped(forms, i, last + step, size, limit); step *= 2) last += step
+  for (step >>>= 1; step > 0; step >>>= 1) if (isSkipped(forms, i, last + step, size, limit)) last += step
   return last + 1
 }

@@ -1,4 +1,4 @@
-import { emptyBits, maskOf, popcount, unpack } from '../../bytes/packed.js'
+import { emptyBits, lowestBit, maskOf, popcount, setBit, unpack } from '../../bytes/packed.js'
 import { grown } from '../../bytes/sink.js'
 import { fieldWeight, impact } from '../../segment/bm25.js'
 import { BLOCK, BLOCK_BITS } from '../../segment/layout.js'
@@ -14,7 +14,9 @@ let spare: Accumulator | undefined
 /** Sums the frequencies of several words by document and field, so that they score as one word. */
 export class Accumulator {
   private readonly frequencies: Float32Array
+  /** A bit for each document, and one for each word of those, so that a rare keyword costs little in a large segment. */
   private readonly touched: Int32Array
+  private readonly touchedWords: Int32Array
 
   private constructor(
     private readonly documents: number,
@@ -22,6 +24,7 @@ export class Accumulator {
   ) {
     this.frequencies = new Float32Array(documents * fields)
     this.touched = emptyBits(documents)
+    this.touchedWords = emptyBits(this.touched.length)
   }
 
   /** End with `take`. */
@@ -55,7 +58,8 @@ export class Accumulator {
             frequency += forms.shares[unpack(forms.numbers.view, bit, mask)]
           if (frequency === 0 || (only >= 0 && only !== field)) continue
           frequencies[doc * fields + field] += frequency
-          touched[doc >>> 5] |= 1 << doc
+          setBit(touched, doc)
+          setBit(this.touchedWords, doc >>> 5)
         }
       }
     }
@@ -65,12 +69,14 @@ export class Accumulator {
   take(norms: Norms): ScoredList | undefined {
     const { frequencies, touched, fields } = this
     const { lengths, boosts, means, deletions } = norms
+    const words = this.takeWords()
     let count = 0
-    for (let i = 0; i < touched.length; i++) count += popcount(deletions ? touched[i] & ~deletions.bits[i] : touched[i])
+    for (const i of words) count += popcount(deletions ? touched[i] & ~deletions.bits[i] : touched[i])
     const [docs, impacts] = [new Int32Array(count), new Float32Array(count)]
-    for (let i = 0, next = 0; i < touched.length; i++) {
+    let next = 0
+    for (const i of words) {
       for (let word = touched[i]; word !== 0; word &= word - 1) {
-        const doc = i * 32 + 31 - Math.clz32(word & -word)
+        const doc = i * 32 + lowestBit(word)
         let weighted = 0
         for (let field = 0, at = doc * fields; field < fields; field++, at++) {
           weighted += frequencies[at] * fieldWeight(boosts[field], lengths.at(at), means[field])
@@ -80,9 +86,20 @@ export class Accumulator {
         docs[next] = doc
         impacts[next++] = impact(weighted)
       }
+      touched[i] = 0
     }
-    touched.fill(0)
     spare = this
     return count > 0 ? ScoredList.of(DocList.of(docs, this.documents), impacts, norms) : undefined
+  }
+
+  /** The indices of the words of `touched` that are not 0, ascending. */
+  private takeWords(): number[] {
+    const { touchedWords } = this
+    const words: number[] = []
+    for (let i = 0; i < touchedWords.length; i++) {
+      for (let bits = touchedWords[i]; bits !== 0; bits &= bits - 1) words.push(i * 32 + lowestBit(bits))
+      touchedWords[i] = 0
+    }
+    return words
   }
 }

@@ -1,5 +1,5 @@
 // Goes through all the matches of a plan without ranking them: for totals, facets, sorting, and groups inside other groups.
-import { popcount } from '../../bytes/packed.js'
+import { lowestBit, popcount } from '../../bytes/packed.js'
 import { addScores, CAPACITY, docs, dropUnwanted, keepMembers, scores, takeMembers } from './candidates.js'
 import { requiredLists, scorePhrases, sift } from './conjunction.js'
 import { DocList } from './doc-list.js'
@@ -26,7 +26,7 @@ export function forEachMatch(plan: SegmentPlan, visit: (size: number) => unknown
   for (let i = 0; i < words; ) {
     let size = 0
     for (; i < words && size < CAPACITY; i++)
-      for (let word = bits[i]; word !== 0; word &= word - 1) docs[size++] = i * 32 + 31 - Math.clz32(word & -word)
+      for (let word = bits[i]; word !== 0; word &= word - 1) docs[size++] = i * 32 + lowestBit(word)
     scores.fill(0, 0, size)
     total += size
     if (visit(size) === true) break
