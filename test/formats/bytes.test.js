@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { decodeInts, encodeInts } from '../../src/bytes/packed.js'
 import { sortStrings } from '../../src/bytes/sort.js'
+import { StringSet } from '../../src/bytes/string-set.js'
 import { ByteStrings, compareText } from '../../src/bytes/strings.js'
 import { rowMaker } from '../../src/formats/row-maker.js'
+import { BlockCache, CacheBudget } from '../../src/storage/cache.js'
 import { Sorter } from '../../src/storage/sorter.js'
 import { Spool } from '../../src/storage/spool.js'
 
@@ -82,4 +85,40 @@ test('any name is only a name in a compiled row', () => {
     )
     expect(Object.entries(row)).toEqual(Object.entries(Object.fromEntries(names.map((key, i) => [key, { i }]))))
   })
+})
+
+test('a spool gives the same bytes whether or not a pool thread has written them in time', async () => {
+  const spool = new Spool()
+  const parts = Array.from({ length: 12 }, (_, i) => Buffer.alloc(1 << (i + 9), i))
+  for (const [i, part] of parts.entries()) {
+    spool.tail.raw(part)
+    spool.flushAhead()
+    if (i % 2) await sleep(5)
+    spool.flush()
+  }
+  const whole = Buffer.alloc(spool.size)
+  spool.read(whole, 0)
+  spool.clear()
+  expect(whole.equals(Buffer.concat(parts))).toBe(true)
+})
+
+test('a set of strings numbers them as a Map does', () => {
+  const [set, plain] = [new StringSet(), new Map()]
+  check(strings, (list) => {
+    const numberOf = (text) => plain.get(text) ?? plain.set(text, plain.size).get(text)
+    expect(list.map((text) => set.addText(text))).toEqual(list.map(numberOf))
+  })
+  expect(set.length).toBeGreaterThan(2000)
+})
+
+test('caches use the memory that others leave, and give it back down to their shares', () => {
+  const budget = new CacheBudget(100_000)
+  const [first, second] = [new BlockCache(budget, 0.25), new BlockCache(budget, 0.75)]
+  const fill = (cache) => {
+    for (let i = 0; i < 500; i++) cache.set(String(i), {}, 500)
+    return [first, second].map(({ bytes }) => Math.round(bytes / 5000) * 5)
+  }
+  expect(fill(first)).toEqual([100, 0])
+  expect(fill(second)).toEqual([25, 75])
+  expect(first.bytes + second.bytes).toBeLessThanOrEqual(100_000)
 })

@@ -1,0 +1,43 @@
+// Writes that are large enough for their pages to be made on threads.
+import { statSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { PIPELINE_BYTES } from '../../src/hudi/write/page-pipeline.js'
+import { verify } from '../../src/index.js'
+import { all } from '../support/files.js'
+import { random } from '../support/random.js'
+import { withoutMeta } from '../support/rows.js'
+import { baseFiles, newTable } from './tables.js'
+
+const MAX_FILE_BYTES = 8 << 20
+
+function manyRows() {
+  const rng = random(1)
+  const noise = Buffer.from(rng.list(3 << 20, () => rng.int(256))).toString('base64')
+  const text = (length) => noise.substr(rng.int(noise.length - length), length)
+  return rng.list(10_000, (i) => ({
+    _id: `k${String(i).padStart(5, '0')}`,
+    // One row is larger than a task.
+    text: rng.chance(0.05) ? null : text(i === 100 ? 3 << 20 : rng.int(5500)),
+    score: i === 7000 ? -1.5 : i + 0.5,
+    tags: rng.chance(0.2) ? null : rng.list(rng.int(3), () => text(3)),
+    place: { isOpen: rng.chance(0.5), name: rng.chance(0.5) ? null : 'é' },
+  }))
+}
+
+test('a large write has the rows, statistics, record index and file sizes that small ones have', async () => {
+  const rows = manyRows()
+  expect(JSON.stringify(rows).length).toBeGreaterThan(PIPELINE_BYTES * 1.1)
+  const table = await newTable({ conf: { 'hoodie.parquet.max.file.size': MAX_FILE_BYTES } })
+  await table.upsert(rows.toReversed())
+
+  const stored = await all(table.read())
+  const byKey = stored.map(withoutMeta).sort((a, b) => (a._id < b._id ? -1 : 1))
+  expect(JSON.stringify(byKey) === JSON.stringify(rows)).toBe(true)
+  expect(new Set(stored.map((row) => row._hoodie_commit_seqno)).size).toBe(rows.length)
+  expect((await all(table.read({ where: { score: -1.5 } }))).map(withoutMeta)).toEqual([rows[7000]])
+  expect((await table.get(['k09999', 'k00101'])).map(withoutMeta)).toEqual([rows[9999], rows[101]])
+  const sizes = baseFiles(table).map((name) => statSync(join(table.location, name)).size / MAX_FILE_BYTES)
+  expect(sizes.filter((share) => share < 0.95 || share > 1.05)).toHaveLength(1)
+  expect((await verify(table.location)).faults).toEqual([])
+})
