@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { syncHook } from '../src/catalog/hook.js'
-import { checkOptionNames, hasCode, LakesearchError, messageOf } from '../src/errors.js'
+import { checkOptionNames, hasCode, ignoring, LakesearchError, messageOf } from '../src/errors.js'
 import { TableConfig } from '../src/hudi/config.js'
 import { Timeline } from '../src/hudi/timeline/timeline.js'
 import type { SyncHook } from '../src/hudi/write/session.js'
@@ -104,9 +104,7 @@ export async function watchIndex(table: string, index: string, options: WatchOpt
         onWarning?.(cause + messageOf(error))
         waitMs = Math.max(pollMs, RETRY_MS)
       }
-      await sleep(waitMs, undefined, { signal }).catch((error) => {
-        if (!hasCode(error, 'ABORT_ERR')) throw error
-      })
+      await sleep(waitMs, undefined, { signal }).catch(ignoring('ABORT_ERR'))
     }
   } finally {
     await pool.close()

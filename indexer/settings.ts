@@ -3,7 +3,6 @@ import { checkLanguage } from '../src/analysis/languages.js'
 import { Synonyms } from '../src/analysis/synonyms.js'
 import { LakesearchError } from '../src/errors.js'
 import { type Field, typeName } from '../src/formats/types.js'
-import { ROLE } from '../src/hudi/config.js'
 import { splitList } from '../src/hudi/properties.js'
 import type { Snapshot } from '../src/hudi/read/snapshot.js'
 import { MAX_FIELD_BOOST, MAX_FIELDS } from '../src/limits.js'
@@ -79,7 +78,7 @@ export async function resolveSettings(
   source: Snapshot,
   rebuild: boolean,
 ): Promise<Pick<Manifest, 'settings' | 'policy'>> {
-  if (source.config.get(ROLE) === 'index') {
+  if (source.config.isIndex) {
     throw new LakesearchError(
       'usage',
       `${source.storage.location} is an index, not a table of documents. Name the table first, and its index after --to.`,

@@ -47,6 +47,12 @@ export function lazyValue<T>(make: () => T): () => T {
   }
 }
 
+/** Keeps a failure from ending the process as an unhandled rejection. Whoever awaits the promise later still meets it. */
+export function awaitedLater<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {})
+  return promise
+}
+
 /** Like `Promise.all`, but it fails only once all have ended, so that no write is still under way when the caller cleans up. */
 export async function allEnded<T>(promises: Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(promises)

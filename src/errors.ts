@@ -94,10 +94,14 @@ export function damaged(file: string, error: unknown): Error {
 export const missingAsDamage = (error: unknown): unknown =>
   error instanceof MissingFile ? new DamagedFile(error.file, 'is missing') : error
 
-/** A `catch` handler that turns a missing file into `undefined`. */
-export function ignoreMissing(error: unknown): undefined {
-  if (!hasCode(error, 'not_found')) throw error
-}
+/** A `catch` handler that turns the errors with one of `codes` into `undefined`. */
+export const ignoring =
+  (...codes: string[]) =>
+  (error: unknown): undefined => {
+    if (!hasCode(error, ...codes)) throw error
+  }
+
+export const ignoreMissing = ignoring('not_found')
 
 /** Refuses options that are not among `known`, since a misspelt one would otherwise do nothing. */
 export function checkOptionNames(options: object, known: ReadonlySet<string>): void {

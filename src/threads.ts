@@ -1,5 +1,5 @@
 import type { Piscina } from 'piscina'
-import { lazy } from './collections.js'
+import { awaitedLater, lazy } from './collections.js'
 import { fromErrorData } from './errors.js'
 import type { Outcome } from './thread-entry.js'
 
@@ -44,10 +44,8 @@ export class Threads<Task, Result> {
   async *inOrder(tasks: Task[]): AsyncGenerator<Result> {
     const running: Promise<Result>[] = []
     for (const task of tasks) {
-      const result = this.run(task)
-      // It is awaited in its turn, or not at all if the caller stops early.
-      result.catch(() => {})
-      if (running.push(result) > this.count * 2) yield await running.splice(0, 1)[0]
+      running.push(awaitedLater(this.run(task)))
+      if (running.length > this.count * 2) yield await running.splice(0, 1)[0]
     }
     while (running.length > 0) yield await running.splice(0, 1)[0]
   }

@@ -2,9 +2,10 @@ export const number = (value: number): string => value.toLocaleString('en')
 export const decimal = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 3 })
 export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`
 
+/** In powers of 1024, like the command line and the settings. */
 export function bytes(size: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(size || 1) / 3))
-  return `${decimal(size / 1000 ** power)} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`
+  const power = Math.min(4, Math.floor(Math.log2(size || 1) / 10))
+  return `${decimal(size / 1024 ** power)} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`
 }
 
 /** An instant is in its table's time zone, which the service does not tell, so it is only punctuated. */

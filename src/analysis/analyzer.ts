@@ -5,7 +5,7 @@ import { fold, lowerCase, tokenize } from './tokenizer.js'
 export const ANALYZER_VERSION = 1
 
 /** Leads the keyword of a stop word, which keeps `will` apart from the stem of `willing`. No word begins with it. */
-export const STOP_MARK = '~'
+const STOP_MARK = '~'
 
 /** The first byte of a stop word's keyword. */
 export const STOP_BYTE = STOP_MARK.charCodeAt(0)

@@ -17,7 +17,7 @@ export function widthOf(values: Int32Array, from: number, to: number): number {
 
 export const maskOf = (width: number): number => (width === 32 ? -1 : (1 << width) - 1)
 
-export const packedBytes = (count: number, width: number): number => Math.ceil((count * width) / 8)
+const packedBytes = (count: number, width: number): number => Math.ceil((count * width) / 8)
 
 export function popcount(word: number): number {
   word -= (word >>> 1) & 0x55555555

@@ -1,6 +1,5 @@
 // What the catalogs have in common: one sync of one snapshot, and where a catalog's engines find the table.
 import { LakesearchError } from '../errors.js'
-import { ROLE } from '../hudi/config.js'
 import type { Snapshot } from '../hudi/read/snapshot.js'
 import { keyOf, missing, type SyncSettings } from './settings.js'
 import type { SyncChange } from './types.js'
@@ -18,7 +17,7 @@ export class SyncRun {
   ) {}
 
   get isIndex(): boolean {
-    return this.snapshot.config.get(ROLE) === 'index'
+    return this.snapshot.config.isIndex
   }
 
   /** Every change of a catalog goes through here, so that a dry run makes none. */

@@ -10,7 +10,9 @@ import {
   nonEmpty,
   oneOf,
   type Parser,
+  parseSetting,
   text,
+  type ValuesOf,
 } from '../hudi/write/settings.js'
 import { CATALOGS, type CatalogName } from './types.js'
 
@@ -131,9 +133,7 @@ const SETTINGS = {
   graceMinutes: [atLeast(0), 'lakesearch.sync.manifest.grace.minutes'],
 } as const
 
-export type SyncSettings = {
-  [Name in keyof typeof SETTINGS]?: (typeof SETTINGS)[Name][0] extends Parser<infer T> ? T : never
-}
+export type SyncSettings = ValuesOf<typeof SETTINGS>
 
 const BY_KEY = new Map(Object.entries(SETTINGS).map(([name, [parser, key]]) => [key as string, { name, parser }]))
 
@@ -144,15 +144,8 @@ export function parseSyncSettings(conf: Conf = {}, onWarning?: (message: string)
   const settings: Record<string, unknown> = {}
   for (const [key, given] of Object.entries(conf).filter(([key]) => isSyncKey(key))) {
     const known = BY_KEY.get(key)
-    if (!known) {
-      onWarning?.(`${key} has no effect in lakesearch.`)
-      continue
-    }
-    const value = String(given).trim()
-    const parsed = known.parser.parse(value)
-    if (parsed === undefined || typeof parsed === 'function')
-      throw new LakesearchError('usage', `${key}=${value} cannot be honoured. Give ${known.parser.expected}.`)
-    settings[known.name] = parsed
+    if (known) settings[known.name] = parseSetting(key, String(given).trim(), known.parser)
+    else onWarning?.(`${key} has no effect in lakesearch.`)
   }
   return settings
 }

@@ -1,7 +1,7 @@
 // Removes what a table's retention settings no longer ask for. Anything doubtful stays.
 import { groupBy } from '../collections.js'
 import { ignoreMissing } from '../errors.js'
-import { baseName, type Storage } from '../storage/storage.js'
+import { baseName, folderOf, type Storage } from '../storage/storage.js'
 import { decodedPath, liesInside, type TableState } from './actions.js'
 import { commitPath, LOG, listLog, wholeCheckpoints } from './log.js'
 
@@ -41,7 +41,7 @@ async function removeDataFiles(storage: Storage, state: TableState, expired: Set
   const recent = [...state.tombstones.keys()].filter((path) => !expired.has(path))
   const needed = new Set([...state.files.keys(), ...recent].map((path) => baseName(path).toLowerCase()))
   const removable = [...expired].filter((path) => isDataPath(path) && !needed.has(baseName(path).toLowerCase()))
-  for (const [folder, inFolder] of groupBy(removable, (path) => path.slice(0, Math.max(0, path.lastIndexOf('/'))))) {
+  for (const [folder, inFolder] of groupBy(removable, folderOf)) {
     // `remove` would take a whole folder too.
     const files = new Set((await storage.list(folder)).filter(({ isFolder }) => !isFolder).map(({ name }) => name))
     for (const path of inFolder) if (files.has(baseName(path))) await storage.remove(path)

@@ -16,3 +16,20 @@ export function rowMaker(names: string[]): RowMaker {
   const body = `const rows = new Array(count); for (let row = 0; row < count; row++) rows[row] = { ${literal} }; return rows`
   return getOrSet<string, RowMaker>(makers, literal, () => new Function('columns', 'count', body) as RowMaker)
 }
+
+/** Gives a column's values for the next `count` rows. */
+export type NextValues = (count: number) => Promise<Value[]>
+
+/** The next `rowCount` rows of some columns, `batchRows` at a time. */
+export async function* rowBatches(
+  names: string[],
+  columns: NextValues[],
+  rowCount: number,
+  batchRows: number,
+): AsyncGenerator<Row[]> {
+  const toRows = rowMaker(names)
+  for (let left = rowCount; left > 0; left -= batchRows) {
+    const count = Math.min(batchRows, left)
+    yield toRows(await Promise.all(columns.map((next) => next(count))), count)
+  }
+}

@@ -93,6 +93,15 @@ export class TableConfig {
     return Number(this.get('hoodie.table.version'))
   }
 
+  /** Whether lakesearch made the table. Other engines may have written to it since. */
+  get isOurs(): boolean {
+    return this.get(ROLE) !== undefined
+  }
+
+  get isIndex(): boolean {
+    return this.get(ROLE) === 'index'
+  }
+
   get isMergeOnRead(): boolean {
     return this.get('hoodie.table.type') === 'MERGE_ON_READ'
   }

@@ -1,5 +1,5 @@
 // A stream takes the files that it is offered to its sink, in batches, each file once.
-import { hasCode, LakesearchError, messageOf } from '../errors.js'
+import { hasCode, ignoring, LakesearchError, messageOf } from '../errors.js'
 import { NOTHING_WRITTEN } from '../hudi/write/write.js'
 import { MissingColumn } from '../sql/types.js'
 import { openStorage } from '../storage/location.js'
@@ -185,9 +185,7 @@ export class Stream {
     if (isInsert(this.job.operation) && this.checkpoint.ledger.get(`upsert ${file.path}`)?.stamp === file.stamp)
       return 'same'
     const now = file.storage ? file : describeAgain(file)
-    const change = await (now && new Content(now).compare(entry))?.catch((error) => {
-      if (!hasCode(error, 'not_found', 'ENOENT', 'EACCES')) throw error
-    })
+    const change = await (now && new Content(now).compare(entry))?.catch(ignoring('not_found', 'ENOENT', 'EACCES'))
     if (!change) return 'same'
     if (change === 'same') this.restamped.set(key, { ...entry, stamp: file.stamp })
     return change === 'grown' && !entry.canGrow ? 'changed' : change

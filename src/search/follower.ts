@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { Analyzer } from '../analysis/analyzer.js'
-import { hasCode, ignoreMissing, LakesearchError } from '../errors.js'
+import { awaitedLater } from '../collections.js'
+import { ignoreMissing, ignoring, LakesearchError } from '../errors.js'
 import { TableConfig } from '../hudi/config.js'
 import { loadMetadataTimeline } from '../hudi/metadata/table.js'
 import { retryIfMissing } from '../hudi/read/file-system-view.js'
@@ -60,8 +61,7 @@ export class Follower {
   refresh(): Promise<void> {
     return retryIfMissing(async () => {
       // Mostly the index is as it was, so its table is listed at the same time.
-      const tableListing = this.table?.reload()
-      tableListing?.catch(() => {})
+      const tableListing = this.table && awaitedLater(this.table.reload())
       const index = await (this.index?.reload() ?? Timeline.open(this.storage, loadIndexConfig(this.storage)))
       if (!index.lastCommit)
         throw new LakesearchError(
@@ -122,9 +122,7 @@ export class Follower {
       throw expiredCursor()
     if (prefix !== cursorPrefix(this.indexed.snapshot.manifest.secret, instant, isTimeTravel)) throw expiredCursor()
     const snapshot = async () => Snapshot.asOf((await this.indexed.join.source.latest.get()).view, instant)
-    const found = await this.viewOf(instant, snapshot).catch((error) => {
-      if (!hasCode(error, 'gone')) throw error
-    })
+    const found = await this.viewOf(instant, snapshot).catch(ignoring('gone'))
     if (found && instantOf(found) === instant) return found
     throw expiredCursor()
   }

@@ -1,5 +1,6 @@
 import { isStopKeyword } from '../analysis/analyzer.js'
 import { keywordHash } from '../analysis/keyword-hash.js'
+import { awaitedLater } from '../collections.js'
 import { checkOptionNames, hasCode, LakesearchError } from '../errors.js'
 import { typeName } from '../formats/types.js'
 import { MAX_QUERY_LENGTH } from '../limits.js'
@@ -147,8 +148,7 @@ export class SearchIndex implements Searchable {
       // On an object store the search runs during the look for new commits, and counts if that finds none.
       const view = follower.current
       const isEarly = view.listed.storage.isRemote && !options.after && !options.asOf
-      const early = isEarly ? this.tryOn(view, query, options) : undefined
-      early?.catch(() => {})
+      const early = isEarly ? awaitedLater(this.tryOn(view, query, options)) : undefined
       await live.catchUp(began)
       const found = early && follower.current === view && (await early)
       if (found && !found.result.omitted)

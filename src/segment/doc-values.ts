@@ -21,7 +21,7 @@ export interface DocValues {
 export const isFilterable = (type: DataType): type is ScalarType =>
   !['list', 'map', 'record', 'bytes', 'fixed'].includes(type.kind)
 
-export function parseValue(text: string, type: ScalarType): Value {
+function parseValue(text: string, type: ScalarType): Value {
   if (type.kind === 'boolean') return text === 'true'
   if (type.kind === 'int' || type.kind === 'long') return text.length < 16 ? Number(text) : narrow(BigInt(text))
   if (type.kind === 'float' || type.kind === 'double') return Number(text)

@@ -2,7 +2,7 @@
 import { ANALYZER_VERSION } from '../analysis/analyzer.js'
 import { damaged, LakesearchError } from '../errors.js'
 import type { Field, ScalarType } from '../formats/types.js'
-import { ROLE, TableConfig } from '../hudi/config.js'
+import { TableConfig } from '../hudi/config.js'
 import type { FileSlice } from '../hudi/file-slices.js'
 import type { Instant } from '../hudi/timeline/instant.js'
 import type { Timeline } from '../hudi/timeline/timeline.js'
@@ -124,7 +124,7 @@ export function checkAnalyzerVersion({ analyzerVersion }: IndexSettings): void {
 
 export async function loadIndexConfig(storage: Storage): Promise<TableConfig> {
   const config = await TableConfig.find(storage)
-  if (config?.get(ROLE) === 'index') return config.readable(storage)
+  if (config?.isIndex) return config.readable(storage)
   const cause = config
     ? `${storage.location} is a table, not a search index`
     : `There is no index at ${storage.location}`

@@ -3,19 +3,12 @@ import { randomUUID } from 'node:crypto'
 import { readdirSync } from 'node:fs'
 import { mkdir, open, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { hasCode } from '../errors.js'
+import { ignoring } from '../errors.js'
 
 const DRAFT = /^\.[\da-f-]{36}\.tmp$/
 
 /** Where a file is written before it gets its name. */
 export const draftIn = (folder: string): string => join(folder, `.${randomUUID()}.tmp`)
-
-/** A `catch` handler for the errors that have one of `codes`. */
-export const ignoring =
-  (...codes: string[]) =>
-  (error: unknown): undefined => {
-    if (!hasCode(error, ...codes)) throw error
-  }
 
 /** Windows has no such call, and needs none. */
 export async function syncFolder(folder: string): Promise<void> {

@@ -77,6 +77,9 @@ export const joinPath = (...parts: string[]): string => parts.filter((part) => p
 
 export const baseName = (path: string): string => path.slice(path.lastIndexOf('/') + 1)
 
+/** Empty for a path at the top. */
+export const folderOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')))
+
 /** A part of a file as a file of its own. */
 export const sliceOf = (file: InputFile, start: number, size: number): InputFile => ({
   name: `${file.name} (from byte ${start})`,

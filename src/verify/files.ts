@@ -1,7 +1,7 @@
 // Compares the files that the timeline, the metadata table and the folders each know of, and reads them through.
 import { sum } from '../collections.js'
 import { damaged, hasCode } from '../errors.js'
-import { ROLE, TableConfig } from '../hudi/config.js'
+import { TableConfig } from '../hudi/config.js'
 import { type DataFile, filesOf, groupId, parseFileName } from '../hudi/file-slices.js'
 import { METADATA_ROOT } from '../hudi/metadata/payload.js'
 import type { MetadataTable } from '../hudi/metadata/table.js'
@@ -47,7 +47,7 @@ export async function checkDataFiles(view: FileSystemView, report: Report): Prom
   const total = sum(files, ([, size]) => size)
   let done = 0
   for (const [path, size] of files) {
-    const isOld = !latest.has(baseName(path)) && config.get(ROLE) !== 'index'
+    const isOld = !latest.has(baseName(path)) && !config.isIndex
     await report.attempt(
       () => checkFile(view, path, size, report),
       () => isStillListed(view, path),

@@ -3,7 +3,6 @@ import { ByteSink, u32At } from '../bytes/sink.js'
 import { compareBytes } from '../bytes/strings.js'
 import { getOrSet } from '../collections.js'
 import { damaged } from '../errors.js'
-import { ROLE } from '../hudi/config.js'
 import { METADATA_ROOT, RECORD_INDEX } from '../hudi/metadata/payload.js'
 import { decodeLocation, recordIndexPrefix } from '../hudi/metadata/record-index.js'
 import { SliceReader } from '../hudi/read/slice-reader.js'
@@ -63,12 +62,11 @@ export async function checkRecordIndex(snapshot: Snapshot, report: Report): Prom
       await reader.forEachKey((bytes, from, to, position) => add(SOURCE.row, number, position, bytes, from, to))
       report.progress('keys', groups.slices.length + number + 1, total)
     }
-    const role = config.get(ROLE)
-    const isUnique = role !== 'index' && (await hasUniqueKeys(view))
+    const isUnique = !config.isIndex && (await hasUniqueKeys(view))
     const { keys, problems } = compare(sorter.sorted(), {
       isUnique,
-      isExact: isUnique && role !== undefined,
-      hasPositions: role === 'index',
+      isExact: isUnique && config.isOurs,
+      hasPositions: config.isIndex,
     })
     report.checked.keys += keys
     const texts = [...problems].map(([what, { count, key }]) => `${what} (${count}, such as ${JSON.stringify(key)})`)

@@ -1,4 +1,4 @@
-import { ROLE, TableConfig } from '../hudi/config.js'
+import { TableConfig } from '../hudi/config.js'
 import { FILES, METADATA_ROOT } from '../hudi/metadata/payload.js'
 import { loadMetadataTimeline, readIndexDefinitions } from '../hudi/metadata/table.js'
 import { FileSystemView, retryIfMissing } from '../hudi/read/file-system-view.js'
@@ -45,7 +45,7 @@ export async function checkTable(storage: Storage, report: Report): Promise<void
   await report.attempt(
     () => checkNoLostCommit(view.timeline, metadataTable.timeline, view.timeline.pending),
     () => view.isCurrent(),
-    view.config.get(ROLE) === 'index' ? undefined : cleanAgain(storage.location),
+    view.config.isIndex ? undefined : cleanAgain(storage.location),
   )
   await report.attempt(
     () => compareTimelines(view, metadataTable, report),

@@ -1,5 +1,5 @@
 import { checkOptionNames } from '../errors.js'
-import { ROLE, TableConfig } from '../hudi/config.js'
+import { TableConfig } from '../hudi/config.js'
 import type { Observer } from '../observer.js'
 import { findTable } from '../segment/manifest.js'
 import { openStorage } from '../storage/location.js'
@@ -48,7 +48,7 @@ export async function verify(location: string, options: Observer = {}): Promise<
 /** An index whose properties are damaged is known by its folders. */
 async function holdsIndex(storage: Storage): Promise<boolean> {
   try {
-    return (await TableConfig.find(storage))?.get(ROLE) === 'index'
+    return (await TableConfig.find(storage))?.isIndex ?? false
   } catch {
     return (await storage.list('')).some(({ name }) => /^segment=\d{17}/.test(name))
   }

@@ -1,7 +1,7 @@
 import type { ColumnChunk, ColumnMetaData } from 'hyparquet'
 import { floorIndex } from '../../bytes/sort.js'
 import { ByteStrings } from '../../bytes/strings.js'
-import { lazy, sum } from '../../collections.js'
+import { awaitedLater, lazy, sum } from '../../collections.js'
 import { MAX_BLOCK_BYTES } from '../../limits.js'
 import type { BlockCache } from '../../storage/cache.js'
 import type { InputFile } from '../../storage/storage.js'
@@ -99,7 +99,7 @@ export class ChunkReader {
       const [from, to] = [rows[i], rows[i + 1]]
       const dictionary = i < this.dictionaryPages ? lazy(this.dictionary) : undefined
       // It is read beside the page, which saves a round trip. If the page needs it, that meets the error.
-      dictionary?.().catch(() => {})
+      if (dictionary) awaitedLater(dictionary())
       const bytes = await this.file.read(offsets[i], ends[i] - offsets[i])
       return { from, to, pages: await this.decode({ from, to, bytes }, dictionary) }
     }

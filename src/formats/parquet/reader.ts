@@ -4,7 +4,7 @@ import { sum } from '../../collections.js'
 import { damaged } from '../../errors.js'
 import type { BlockCache } from '../../storage/cache.js'
 import type { InputFile } from '../../storage/storage.js'
-import { rowMaker } from '../row-maker.js'
+import { rowBatches } from '../row-maker.js'
 import type { Row, Value } from '../types.js'
 import { assemble, LeafCursor } from './assemble.js'
 import { ChunkReader, type DecodedSpan, type Wanted } from './chunk.js'
@@ -110,13 +110,12 @@ export class ParquetFile {
     names = columns.map(({ field }) => field.name),
   ): AsyncGenerator<Row[]> {
     const scans = columns.map((column) => this.scan(column, 0))
-    const toRows = rowMaker(names)
-    for (let left = this.rowCount; left > 0; left -= batchRows) {
-      const count = Math.min(batchRows, left)
-      const values: Value[][] = []
-      for (const scan of scans) values.push(await scan.next(count))
-      yield toRows(values, count)
-    }
+    yield* rowBatches(
+      names,
+      scans.map((scan) => (count) => scan.next(count)),
+      this.rowCount,
+      batchRows,
+    )
   }
 
   /** A flat string column as bytes, a page at a time. */

@@ -1,6 +1,6 @@
 import { ByteSink, i32BigEndianAt, u32At } from '../../bytes/sink.js'
 import { compareBytes } from '../../bytes/strings.js'
-import { allEnded, getOrSet } from '../../collections.js'
+import { allEnded, awaitedLater, getOrSet } from '../../collections.js'
 import { HFileWriter } from '../../formats/hfile/writer.js'
 import { type RecordCursor, Sorter } from '../../storage/sorter.js'
 import { type Storage, writeTo } from '../../storage/storage.js'
@@ -93,8 +93,7 @@ export class MetadataChanges {
       const written = group.instant
         ? writeLog(storage, group, time, entries, deletes)
         : writeBaseFile(storage, group, time, entries)
-      writes.push(written)
-      written.catch(() => {})
+      writes.push(awaitedLater(written))
       if (writes.length >= atOnce) stats.push(...(await allEnded(writes.splice(0))))
     }
     return [...stats, ...(await allEnded(writes))]

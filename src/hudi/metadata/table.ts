@@ -4,7 +4,7 @@ import { parseSealedJson } from '../../formats/sealed-json.js'
 import { setEntry } from '../../formats/types.js'
 import type { BlockCache } from '../../storage/cache.js'
 import type { Storage } from '../../storage/storage.js'
-import { PROPERTIES_PATH, ROLE, TableConfig } from '../config.js'
+import { PROPERTIES_PATH, TableConfig } from '../config.js'
 import { type DataFile, type FileSlice, fileGroups, parseFileName } from '../file-slices.js'
 import { Timeline } from '../timeline/timeline.js'
 import { checkWritten } from '../written-files.js'
@@ -153,7 +153,7 @@ export class MetadataTable {
 
   private async checkComplete(partition: string, files: DataFile[]): Promise<void> {
     // A search index's manifest names its own, and a rebuild must get past one that is lost.
-    if (partition === RECORD_INDEX && this.data.config.get(ROLE) === 'index') return
+    if (partition === RECORD_INDEX && this.data.config.isIndex) return
     const sizes = new Map(files.map(({ name, size }) => [name, size]))
     const commits = this.timeline.commits.filter(({ time }) => this.counts(time))
     // A clean deletes a partitioned record index's groups with their data partition, before it commits.

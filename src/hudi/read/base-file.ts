@@ -2,7 +2,7 @@ import { ByteStrings } from '../../bytes/strings.js'
 import { promote } from '../../formats/coerce.js'
 import type { ParquetFile, RowRange, StringRun } from '../../formats/parquet/reader.js'
 import type { Column } from '../../formats/parquet/schema.js'
-import { rowMaker } from '../../formats/row-maker.js'
+import { type NextValues, rowBatches } from '../../formats/row-maker.js'
 import { rebaser } from '../../formats/spark-calendar.js'
 import { type Field, type Row, typeName, type Value } from '../../formats/types.js'
 
@@ -51,12 +51,8 @@ export class BaseFile {
     return isSame ? value : promote(rebase(value), field)
   }
 
-  /** Returns a function that gives the values of the next `count` rows, starting at `from`. */
-  scan(
-    field: Field,
-    from: number,
-    convert: (value: Value, field: Field) => Value = promote,
-  ): (count: number) => Promise<Value[]> {
+  /** Reads a field forwards from the row `from`. */
+  scan(field: Field, from: number, convert: (value: Value, field: Field) => Value = promote): NextValues {
     const { column, isSame, rebase } = this.bind(field)
     if (!column) return async (count) => new Array(count).fill(this.fill(field))
     const scan = this.parquet.scan(column, from)
@@ -66,13 +62,10 @@ export class BaseFile {
 
   async *rows(fields: Field[], from = 0, to = this.rowCount): AsyncGenerator<Row[]> {
     const scans = fields.map((field) => this.scan(field, from))
-    const toRows = rowMaker(fields.map(({ name }) => name))
+    const names = fields.map(({ name }) => name)
     // Fewer rows at a time where they are large.
     const batchRows = Math.max(1, Math.min(BATCH_ROWS, Math.floor((this.rowCount * 2 ** 22) / this.parquet.file.size)))
-    for (let at = from; at < to; at += batchRows) {
-      const count = Math.min(batchRows, to - at)
-      yield toRows(await Promise.all(scans.map((next) => next(count))), count)
-    }
+    yield* rowBatches(names, scans, to - from, batchRows)
   }
 
   /** A string field as bytes, a page at a time. */

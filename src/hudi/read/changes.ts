@@ -1,6 +1,6 @@
 // A table's changes, commit by commit, from the difference between the file slices before and after each.
 // Hudi's own incremental query cannot show deletes.
-import { hasCode, LakesearchError } from '../../errors.js'
+import { ignoring, LakesearchError } from '../../errors.js'
 import { isWrite } from '../timeline/instant.js'
 import { isService } from '../timeline/records.js'
 import { type Change, difference } from './difference.js'
@@ -24,7 +24,7 @@ export async function* readChanges(view: FileSystemView, since?: string): AsyncG
   if (since !== undefined) {
     const position = commits.find(({ time }) => time === since)?.completion ?? since
     count = commits.filter(({ completion = '' }) => completion <= position).length
-    before = await upTo(count).catch(ignoreGone)
+    before = await upTo(count).catch(ignoring('gone'))
     if (!before) {
       throw new LakesearchError(
         'gone',
@@ -34,7 +34,7 @@ export async function* readChanges(view: FileSystemView, since?: string): AsyncG
   } else {
     // Snapshots are whole from some commit on, savepoints aside.
     count = Math.max(0, commits.length - 1)
-    while (count > 0 && (await upTo(count).catch(ignoreGone))) count--
+    while (count > 0 && (await upTo(count).catch(ignoring('gone')))) count--
   }
   for (; count < commits.length; count++) {
     const commit = commits[count]
@@ -42,8 +42,4 @@ export async function* readChanges(view: FileSystemView, since?: string): AsyncG
     if (!before || !isService(await view.metadata(commit))) yield* difference(before, after, commit.time)
     before = after
   }
-}
-
-function ignoreGone(error: unknown): undefined {
-  if (!hasCode(error, 'gone')) throw error
 }

@@ -3,7 +3,7 @@ import { ascending, lazy } from '../../collections.js'
 import { hasCode, LakesearchError, MissingFile, missingAsDamage } from '../../errors.js'
 import type { BlockCache } from '../../storage/cache.js'
 import { joinPath, type Storage } from '../../storage/storage.js'
-import { ROLE, TableConfig } from '../config.js'
+import { TableConfig } from '../config.js'
 import { type DataFile, type FileSlice, fileGroups, groupId, PARTITION_METAFILE } from '../file-slices.js'
 import { listDataFiles, loadMetadataTimeline, MetadataTable } from '../metadata/table.js'
 import { History } from '../timeline/history.js'
@@ -63,7 +63,7 @@ export class FileSystemView {
         cache,
       )
       // The users of other engines delete partitions by hand.
-      if (useMetadataTable && !metadataTable && timeline.config.get(ROLE)) await checkListing(view, timeline.commits)
+      if (useMetadataTable && !metadataTable && timeline.config.isOurs) await checkListing(view, timeline.commits)
       if (storage.isRemote && metadataTable)
         lastViews.set(storage, { timeline, metadata: metadataTable.timeline, files })
       return view

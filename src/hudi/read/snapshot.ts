@@ -5,12 +5,13 @@ import { ParquetFile } from '../../formats/parquet/reader.js'
 import { type Field, field } from '../../formats/types.js'
 import type { BlockCache } from '../../storage/cache.js'
 import { joinPath, type Storage } from '../../storage/storage.js'
-import { ROLE, type TableConfig } from '../config.js'
+import type { TableConfig } from '../config.js'
 import { type FileSlice, filesOf, groupId } from '../file-slices.js'
 import { isMetaField } from '../meta-fields.js'
 import type { Instant } from '../timeline/instant.js'
 import { isService } from '../timeline/records.js'
 import { FileSystemView, retryIfMissing } from './file-system-view.js'
+import { writtenFiles } from './losses.js'
 import { SliceReader, type TableContext } from './slice-reader.js'
 
 /** A table as of one commit. */
@@ -69,7 +70,7 @@ export class Snapshot implements TableContext {
     includes?: (time: string) => boolean,
   ): Promise<Snapshot> {
     const slices = await view.slices(includes)
-    if (slices.length === 0 && !view.config.get(ROLE)) await refuseExternalFiles(view)
+    if (slices.length === 0 && !view.config.isOurs) await refuseExternalFiles(view)
     let schemaJson = await schemaAfter(view, commits)
     const newest = slices.filter(({ base }) => base).sort((a, b) => (a.instant < b.instant ? 1 : -1))[0]
     let fields: Field[]
@@ -162,19 +163,6 @@ async function isWhole({ view, slices }: Snapshot, commits: Instant[]): Promise<
       clean && ((await timeline.read<{ earliestCommitToRetain: string }>(clean))?.earliestCommitToRetain || clean.time)
     if (isArchived && !isSaved && (time < timeline.start || time < (retained ?? ''))) return false
   }
-  const needed = new Map<string, string[]>()
-  for (const commit of commits) {
-    const { partitionToWriteStats, partitionToReplaceFileIds } = await view.metadata(commit)
-    for (const [partition, stats] of Object.entries(partitionToWriteStats ?? {})) {
-      for (const { fileId, path } of stats.filter((stat) => stat.path)) {
-        const group = groupId({ partition, fileId })
-        needed.set(group, path.endsWith('.parquet') ? [path] : [...(needed.get(group) ?? []), path])
-      }
-    }
-    for (const [partition, fileIds] of Object.entries(partitionToReplaceFileIds ?? {})) {
-      for (const fileId of fileIds) needed.delete(groupId({ partition, fileId }))
-    }
-  }
   const present = new Set(slices.flatMap((slice) => filesOf(slice).map(({ name }) => joinPath(slice.partition, name))))
-  return [...needed.values()].every((paths) => paths.every((path) => present.has(path)))
+  return (await writtenFiles(view, commits)).every(({ partition, name }) => present.has(joinPath(partition, name)))
 }

@@ -3,7 +3,6 @@ import { checkOptionNames, DamagedFile, hasCode, LakesearchError, missingAsDamag
 import { BlockCache } from '../../storage/cache.js'
 import { isWithin, openStorage } from '../../storage/location.js'
 import { joinPath, type Storage } from '../../storage/storage.js'
-import { ROLE } from '../config.js'
 import { dropMetadataPartitions } from '../metadata/build.js'
 import { COLUMN_STATS, FILES, METADATA_ROOT, RECORD_INDEX } from '../metadata/payload.js'
 import { INDEX_DEFINITIONS_PATH, loadMetadataTimeline, readIndexDefinitions } from '../metadata/table.js'
@@ -11,7 +10,7 @@ import { FileSystemView } from '../read/file-system-view.js'
 import { checkListing, checkNoLostCommit, checkNoVanishedCommit, writtenFiles } from '../read/losses.js'
 import { checkUnused } from '../write/metadata-plan.js'
 import { SERVICE_OPTIONS, type ServiceOptions, settingsFrom } from '../write/options.js'
-import { checkNotBucketed, policyFor } from '../write/policy.js'
+import { checkFilesWritable, policyFor } from '../write/policy.js'
 import { lockTable, WriteSession, writableConfig } from '../write/session.js'
 import type { Settings } from '../write/settings.js'
 import { SharedLock } from '../write/shared-lock.js'
@@ -41,12 +40,12 @@ export async function repairTable(location: string, options: ServiceOptions = {}
 async function dropMetadataTable(storage: Storage, settings: Settings): Promise<void> {
   const view = await FileSystemView.load(storage, new BlockCache(), { useMetadataTable: false })
   const { timeline, config } = view
-  if (!config.get(ROLE)) await checkNotBucketed(storage, await view.slices())
+  if (!config.isOurs) await checkFilesWritable(storage, await view.slices())
   await checkUnused(timeline, config.metadataPartitions)
   await checkNothingLost(view).catch((error) => {
     throw missingAsDamage(error)
   })
-  if (config.get(ROLE)) await checkNoStrayFile(view)
+  if (config.isOurs) await checkNoStrayFile(view)
   await keepPartitions(storage, config.metadataPartitions, settings)
   await readIndexDefinitions(storage).catch(async (error) => {
     if (!hasCode(error, 'corrupt')) throw error

@@ -2,6 +2,7 @@
 // `BaseFileWriter.addNew` is the plain twin, and fills the rest.
 import { availableParallelism } from 'node:os'
 import { ByteSink } from '../../bytes/sink.js'
+import { awaitedLater } from '../../collections.js'
 import type { PageRun } from '../../formats/parquet/chunk-writer.js'
 import { Threads } from '../../threads.js'
 import type { BaseFileWriter } from './base-file-writer.js'
@@ -43,7 +44,7 @@ export class PagePipeline {
     if (batchBytes <= PIPELINE_BYTES || availableParallelism() === 1) return undefined
     const pipeline = new PagePipeline()
     // The first task meets any error.
-    pipeline.threads.start().catch(() => {})
+    awaitedLater(pipeline.threads.start())
     return pipeline
   }
 
@@ -54,10 +55,7 @@ export class PagePipeline {
       const hasRoom = writer.size + (running.length + 1) * TASK_BYTES < maxBytes
       const task = hasRoom && running.length < this.threads.count * 2 ? this.gather(writer, rows, cells) : undefined
       if (task) {
-        const pages = this.threads.run(task)
-        // It is awaited in its turn, unless an earlier one fails.
-        pages.catch(() => {})
-        running.push({ memory: task.memory, pages })
+        running.push({ memory: task.memory, pages: awaitedLater(this.threads.run(task)) })
         continue
       }
       const oldest = running.shift()

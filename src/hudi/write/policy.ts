@@ -48,7 +48,7 @@ const storedSettings = (config: TableConfig): Settings => JSON.parse(config.get(
 
 export function policyFor(config: TableConfig, given: Settings, recordIndex: 'global' | 'partitioned' | undefined) {
   const settings: Settings = { ...storedSettings(config), ...given }
-  const isOurs = config.get(ROLE) !== undefined
+  const { isOurs } = config
   const asksForIndex =
     settings.recordIndex ||
     settings.partitionedRecordIndex ||
@@ -204,15 +204,15 @@ export function newTableConfig(settings: Settings, folderName: string, role: 'do
 
 /** Refuses a table that cannot be written safely, and settings that contradict it. */
 export function checkWritable(location: string, config: TableConfig, settings: Settings, role: string): void {
-  const owner = config.get(ROLE)
-  if ((owner === 'index') !== (role === 'index')) {
-    const why =
-      owner === 'index' ? 'is a search index, which only "lakesearch index" writes' : 'is a table, not a search index'
+  if (config.isIndex !== (role === 'index')) {
+    const why = config.isIndex
+      ? 'is a search index, which only "lakesearch index" writes'
+      : 'is a table, not a search index'
     throw new LakesearchError('conflict', `${location} ${why}. Choose another location.`)
   }
   const obstacle = obstacleToWriting(config)
   if (obstacle) throw unwritable(location, obstacle)
-  if (!owner && !settings.lockProvider && settings.concurrency !== 'single_writer') {
+  if (!config.isOurs && !settings.lockProvider && settings.concurrency !== 'single_writer') {
     throw new LakesearchError(
       'conflict',
       `The table at ${location} was made by another engine. Say how its writers share it: --conf ${keyOf('concurrency')}=single_writer ` +
@@ -260,7 +260,7 @@ function checkAgreement(location: string, config: TableConfig, settings: Setting
 }
 
 /** Refuses a table for what only its files show: a bucket index, or a meta column that a new file would lack. */
-export async function checkNotBucketed(storage: Storage, slices: FileSlice[]): Promise<void> {
+export async function checkFilesWritable(storage: Storage, slices: FileSlice[]): Promise<void> {
   if (await hasBuckets(storage, slices)) throw unwritable(storage.location, 'has a bucket index')
   if (await hasOperationColumn(storage, slices))
     throw unwritable(

@@ -1,7 +1,7 @@
 // Takes back writes that failed.
 import { ignoreMissing, LakesearchError, missingAsDamage } from '../../errors.js'
-import { baseName, joinPath } from '../../storage/storage.js'
-import { METADATA_PARTITIONS, ROLE, TableConfig } from '../config.js'
+import { baseName, folderOf, joinPath } from '../../storage/storage.js'
+import { METADATA_PARTITIONS, TableConfig } from '../config.js'
 import { groupId, PARTITION_METAFILE, parseFileName } from '../file-slices.js'
 import { removeMetadata } from '../metadata/build.js'
 import { isLostCommit } from '../metadata/completeness.js'
@@ -29,7 +29,7 @@ export async function undoWrite(timeline: Timeline, instant: Instant): Promise<v
     (path) => parseFileName(baseName(path))?.instant === instant.time,
   )
   for (const path of paths) await storage.remove(path)
-  for (const partition of new Set(paths.map((path) => path.slice(0, Math.max(0, path.lastIndexOf('/')))))) {
+  for (const partition of new Set(paths.map(folderOf))) {
     const metafile = await storage.read(joinPath(partition, PARTITION_METAFILE)).catch(ignoreMissing)
     if (!metafile || parseProperties(metafile.toString('latin1')).get('commitTime') === instant.time)
       await removeEmptyPartition(timeline, partition)
@@ -58,7 +58,7 @@ async function checkAllMarked(timeline: Timeline, time: string): Promise<void> {
 /** Removes a partition's folder, and those above it, if its metafile is all that is left. */
 export async function removeEmptyPartition({ storage, config }: Timeline, partition: string): Promise<void> {
   // The request of a writer that has stood still could arrive once the partition is in use again. An index's never is.
-  if (storage.isRemote && config.get(ROLE) !== 'index') return
+  if (storage.isRemote && !config.isIndex) return
   const isLeftover = ({ name }: { name: string }) =>
     name.startsWith(PARTITION_METAFILE) || /^\..*\.(crc|tmp)$/.test(name)
   const entries = await storage.list(partition)
@@ -103,7 +103,7 @@ async function isLateMark(timeline: Timeline, instant: Instant): Promise<boolean
 
 /** The metadata partitions that were being built or dropped when a writer died. An empty name stands for all. */
 async function unlistedMetadata({ storage, config: earlier }: Timeline): Promise<string[]> {
-  if (earlier.get(ROLE) === undefined) return []
+  if (!earlier.isOurs) return []
   const folders = (await storage.list(METADATA_ROOT)).filter(({ isFolder }) => isFolder).map(({ name }) => name)
   const unlistedBy = (config: TableConfig) => {
     const listed = [...config.metadataPartitions, ...splitList(config.get(`${METADATA_PARTITIONS}.inflight`))]
@@ -188,7 +188,7 @@ async function removeLeftovers(timeline: Timeline): Promise<void> {
   for (const time of new Set([...heartbeats, ...marked])) {
     if (isPending(timeline, time)) continue
     // In an object store, a marker can arrive after its write has been cleared away.
-    const isLate = storage.isRemote && timeline.config.get(ROLE) !== undefined && !heartbeats.includes(time)
+    const isLate = storage.isRemote && timeline.config.isOurs && !heartbeats.includes(time)
     if (isLate || (await writerOf(storage, time)) === 'lakesearch') await removeMarkers(storage, time)
   }
 }

@@ -4,13 +4,13 @@ import type { Field } from '../../formats/types.js'
 import type { Observer } from '../../observer.js'
 import { BlockCache } from '../../storage/cache.js'
 import type { Storage } from '../../storage/storage.js'
-import { ROLE, TableConfig } from '../config.js'
+import { TableConfig } from '../config.js'
 import { RECORD_INDEX } from '../metadata/payload.js'
 import { readIndexDefinitions } from '../metadata/table.js'
 import { Snapshot } from '../read/snapshot.js'
 import { Timeline } from '../timeline/timeline.js'
 import { prepareMetadataTable } from './metadata-plan.js'
-import { checkNotBucketed, checkWritable, newTableConfig, type Policy, policyFor } from './policy.js'
+import { checkFilesWritable, checkWritable, newTableConfig, type Policy, policyFor } from './policy.js'
 import { liveWrites, recover } from './recovery.js'
 import { recordBrokenRollback } from './rollback-record.js'
 import type { Settings } from './settings.js'
@@ -103,8 +103,7 @@ export class WriteSession {
     const { onWarning, onProgress } = options
     const found = await writableConfig(storage, options)
     const sharedLock = SharedLock.of(storage, policyFor(found, options.settings, undefined).settings, onWarning)
-    if (found.get(ROLE) === undefined)
-      await checkNotBucketed(storage, (await Snapshot.latest(storage, new BlockCache())).slices)
+    if (!found.isOurs) await checkFilesWritable(storage, (await Snapshot.latest(storage, new BlockCache())).slices)
     const unlock = await lockTable(storage, onWarning)
     try {
       const [config, stored, definitions] = await Promise.all([

@@ -50,7 +50,7 @@ export type ValuesOf<Table> = {
 }
 
 /** `earlier` is what another spelling of the key has given the same setting. */
-export function parseSetting(key: string, value: string, parser: Parser<unknown>, earlier: unknown): unknown {
+export function parseSetting(key: string, value: string, parser: Parser<unknown>, earlier?: unknown): unknown {
   const parsed = parser.parse(value)
   if (parsed === undefined)
     throw new LakesearchError('usage', `${key}=${value} cannot be honoured. Give ${parser.expected}.`)

@@ -12,7 +12,7 @@ import { MetadataUpdate } from '../metadata/update.js'
 import { SliceReader } from '../read/slice-reader.js'
 import type { Snapshot } from '../read/snapshot.js'
 import { hasUniqueKeys } from '../read/unique-keys.js'
-import { nextTime, timeAfter } from '../timeline/instant.js'
+import { latestOf, nextTime, timeAfter } from '../timeline/instant.js'
 import { encodeCommit, encodeReplaceRequest, type WriteStat } from '../timeline/records.js'
 import { Timeline } from '../timeline/timeline.js'
 import { FileBuffers } from './file-buffers.js'
@@ -48,7 +48,7 @@ export async function drawTime(timeline: Timeline): Promise<string> {
 }
 
 const timeAfterBoth = (timeline: Timeline, metadata: Timeline | undefined): string =>
-  nextTime([timeline.latestTime, metadata?.latestTime ?? ''].sort()[1], timeline.config.isUtc)
+  nextTime(latestOf([timeline.latestTime, metadata?.latestTime ?? '']), timeline.config.isUtc)
 
 /** One write, from its requested file to its commit or its rollback. */
 export class Transaction {

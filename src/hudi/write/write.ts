@@ -1,7 +1,7 @@
 import { type Field, isScalar, typeName } from '../../formats/types.js'
 import { BlockCache } from '../../storage/cache.js'
 import type { Storage } from '../../storage/storage.js'
-import { ROLE, TableConfig } from '../config.js'
+import { TableConfig } from '../config.js'
 import { loadMetadataTimeline } from '../metadata/table.js'
 import { Snapshot } from '../read/snapshot.js'
 import { runServices } from '../services/automatic.js'
@@ -65,7 +65,7 @@ export async function finishInterrupted(storage: Storage, options: SessionOption
   const config = await TableConfig.find(storage)
   if (!config) return
   const writers = await Promise.all((await heartbeatTimes(storage)).map((time) => writerOf(storage, time)))
-  const metadata = config.get(ROLE) ? await loadMetadataTimeline(await Timeline.load(storage, config)) : undefined
+  const metadata = config.isOurs ? await loadMetadataTimeline(await Timeline.load(storage, config)) : undefined
   if (writers.includes('lakesearch') || metadata?.pending.length) await WriteSession.run(storage, options, runServices)
   // On a disk, taking the lock syncs what its last holder could not.
   else if (!storage.isRemote) await (await lockTable(storage, options.onWarning))()

@@ -1,7 +1,7 @@
 // What a stream knows after a batch. It is kept in files under the table, and the table's commit holds one number, the
 // pointer, that names them. So it changes exactly when the data does, and a rollback takes it back too.
 import { randomInt } from 'node:crypto'
-import { hasCode, ignoreMissing } from '../../errors.js'
+import { hasCode, ignoreMissing, ignoring } from '../../errors.js'
 import type { Field } from '../../formats/types.js'
 import type { SqlState } from '../../sql/transform.js'
 import type { CheckpointFiles } from './files.js'
@@ -74,9 +74,7 @@ export class Checkpoint {
   /** Notes files as taken before the first batch. Of two loaders that do so, the first counts. */
   async start(passedOver: Entries): Promise<void> {
     const ledger = await this.ledger.with(passedOver, this.files, '0')
-    await this.files.writeJson(START, { ...this.manifest, ledger: ledger.names }).catch((error) => {
-      if (!hasCode(error, 'conflict')) throw error
-    })
+    await this.files.writeJson(START, { ...this.manifest, ledger: ledger.names }).catch(ignoring('conflict'))
   }
 
   /** The start of the names of files that the next batch writes. */

@@ -1,5 +1,5 @@
 // The versions of a stream's schema, as `_schemas/0`, `_schemas/1`... under `cloudFiles.schemaLocation`.
-import { hasCode, LakesearchError } from '../../errors.js'
+import { ignoring, LakesearchError } from '../../errors.js'
 import { fieldsFromAvro, fieldsToAvro } from '../../formats/avro/schema.js'
 import type { Field } from '../../formats/types.js'
 import type { Storage } from '../../storage/storage.js'
@@ -34,9 +34,7 @@ export class SchemaLog {
     const text = `${fieldsToAvro(fields, 'source', 'lakesearch')}\n`
     if (text === this.text) return
     // If another loader has taken the number, the next batch saves what is still missing.
-    await this.storage.put(`${FOLDER}/${this.version + 1}`, text, { ifAbsent: true }).catch((error) => {
-      if (!hasCode(error, 'conflict')) throw error
-    })
+    await this.storage.put(`${FOLDER}/${this.version + 1}`, text, { ifAbsent: true }).catch(ignoring('conflict'))
     await this.load()
   }
 }

@@ -3,7 +3,7 @@ import { join, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { LakesearchError } from '../../errors.js'
 import { isRemote, localPath, openStorage } from '../../storage/location.js'
-import { baseName } from '../../storage/storage.js'
+import { baseName, folderOf } from '../../storage/storage.js'
 import { formatOf } from '../read/formats.js'
 import type { LoaderSettings } from '../settings.js'
 import { globMatcher } from './glob.js'
@@ -117,7 +117,6 @@ function select(pattern: string, { pathGlobFilter, recursiveFileLookup = true }:
   const [matchesPath, matchesName] = [matcher(pattern), matcher(pathGlobFilter)]
   const parts = pattern.split('/')
   const depth = pattern.includes('**') ? Infinity : parts.length
-  const folderOf = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf('/')))
   const isMatched = (path: string): boolean =>
     pattern === '' || (path !== '' && (matchesPath(path) || isMatched(folderOf(path))))
   // A folder such as a job's `_temporary` is input only if the pattern spells out how its name begins.

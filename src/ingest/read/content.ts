@@ -1,4 +1,5 @@
 // One pass over an incoming file: its bytes, gunzipped if its name says so, and the hash of what is stored.
+
 import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { closeSync, createReadStream, openSync } from 'node:fs'
@@ -6,6 +7,7 @@ import { basename, dirname } from 'node:path'
 import { pipeline, Readable } from 'node:stream'
 import { createGunzip } from 'node:zlib'
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js'
+import { awaitedLater } from '../../collections.js'
 import { hasCode, LakesearchError } from '../../errors.js'
 import { MAX_RECORD_BYTES } from '../../limits.js'
 import { LocalStorage, readFully } from '../../storage/local.js'
@@ -46,10 +48,7 @@ export function decodeUtf8(bytes: Buffer, from: number, to: number, path: string
 
 /** Starts to read a small file of an object store, where waiting for each in turn would take most of the time. */
 export function fetchAhead({ storage, name, size }: SourceFile): Promise<Buffer> | undefined {
-  const fetched = size <= CHUNK_BYTES ? storage?.read(name) : undefined
-  // Its reader meets the failure.
-  fetched?.catch(() => {})
-  return fetched
+  return storage && size <= CHUNK_BYTES ? awaitedLater(storage.read(name)) : undefined
 }
 
 export class Content {

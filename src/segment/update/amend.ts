@@ -5,7 +5,7 @@ import { hasBit } from '../../bytes/packed.js'
 import { sortStrings } from '../../bytes/sort.js'
 import { ByteStrings } from '../../bytes/strings.js'
 import { getOrSet, mapAtOnce, sum } from '../../collections.js'
-import { hasCode } from '../../errors.js'
+import { ignoring } from '../../errors.js'
 import { groupId } from '../../hudi/file-slices.js'
 import { type InPlaceChanges, inPlaceChanges } from '../../hudi/read/in-place.js'
 import type { Snapshot } from '../../hudi/read/snapshot.js'
@@ -31,7 +31,8 @@ export async function amend(
   if (earlier.length === 0 || !earlier.every(isAmendable) || !table.config.hasMetaFields) return undefined
   const amended = await mapAtOnce(earlier, AT_ONCE, async (before) => {
     const slice = { ...(byGroup.get(groupId(before)) as IndexedSlice), number: before.number }
-    const changes = await inPlaceChanges(table, before, slice).catch(unlessUnreadable)
+    // The earlier version may have been cleaned. If it is the later that is at fault, `difference` says so.
+    const changes = await inPlaceChanges(table, before, slice).catch(ignoring('not_found', 'corrupt'))
     return changes && { slice, changes }
   })
   if (!amended.every((entry) => entry !== undefined)) return undefined
@@ -62,12 +63,6 @@ export async function amend(
     updated,
     repeated: [],
   }
-}
-
-/** The earlier version may have been cleaned. If it is the later that is at fault, `difference` says so. */
-function unlessUnreadable(error: unknown): undefined {
-  if (!hasCode(error, 'not_found', 'corrupt')) throw error
-  return undefined
 }
 
 /** Adds to `superseded`, by segment, the slice's documents that have the keys. Returns how many of them have a new version. */

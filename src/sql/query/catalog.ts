@@ -2,7 +2,7 @@
 
 import { getOrSet } from '../../collections.js'
 import { LakesearchError } from '../../errors.js'
-import { ROLE, TableConfig } from '../../hudi/config.js'
+import { TableConfig } from '../../hudi/config.js'
 import { Snapshot } from '../../hudi/read/snapshot.js'
 import { Timeline } from '../../hudi/timeline/timeline.js'
 import { MAX_CATCH_UP_DOCUMENTS } from '../../limits.js'
@@ -30,7 +30,7 @@ export class Catalog {
   async open(storage: Storage): Promise<Relation> {
     this.opened.push(storage)
     const config = await TableConfig.load(storage)
-    if (config.get(ROLE) !== 'index') return new TableRelation(this.context, await this.snapshot(storage))
+    if (!config.isIndex) return new TableRelation(this.context, await this.snapshot(storage))
 
     const manifest = await readManifest(await Timeline.load(storage, config))
     if (!manifest) {

@@ -1,6 +1,6 @@
 // Runs a query over tables: binds it to their schemas, reads what each mention of a table needs, and puts that in its place.
 
-import { hasCode } from '../../errors.js'
+import { ignoring } from '../../errors.js'
 import { MAX_SQL_LOOKUPS } from '../../limits.js'
 import type { Storage } from '../../storage/storage.js'
 import { distinctNames, noRows } from '../columns.js'
@@ -72,9 +72,7 @@ export async function runOver(
     if (!inner.every((table) => mentions.includes(table))) return []
     for (const mention of inner) await load(mention)
     const sql = await toSql(database, subquery.node)
-    const columns = await database.describe(sql).catch((error) => {
-      if (!hasCode(error, 'usage')) throw error
-    })
+    const columns = await database.describe(sql).catch(ignoring('usage'))
     const types = field.type.kind === 'string' ? ['VARCHAR'] : ['INTEGER', 'BIGINT']
     if (columns?.length !== width || !types.includes(String(columns[position].type))) return []
     const table = `__keys_${made++}`

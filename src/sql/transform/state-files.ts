@@ -2,7 +2,7 @@
 
 import { randomUUID } from 'node:crypto'
 import { crc32 } from 'node:zlib'
-import { hasCode, LakesearchError } from '../../errors.js'
+import { ignoring, LakesearchError } from '../../errors.js'
 import { joinPath, type Storage, writeTo } from '../../storage/storage.js'
 import { fieldOf, sqlType, widened } from '../columns.js'
 import { type Database, quoteName, type ResultColumn, readParquet } from '../database.js'
@@ -33,9 +33,7 @@ export class StateFiles {
     let copy = this.copies.get(path)
     if (!copy) {
       copy = database.newFile()
-      const found = await copyFile(storage, path, size, database.scratch, copy).catch((error) => {
-        if (!hasCode(error, 'corrupt')) throw error
-      })
+      const found = await copyFile(storage, path, size, database.scratch, copy).catch(ignoring('corrupt'))
       if (found !== crc) {
         throw new LakesearchError(
           'corrupt',

@@ -1,5 +1,5 @@
 import type { BlobItem, BlobPrefix, BlobServiceClient } from '@azure/storage-blob'
-import { hasCode, LakesearchError } from '../../errors.js'
+import { ignoring, LakesearchError } from '../../errors.js'
 import { loadOptional } from '../../optional.js'
 import type { Address } from './address.js'
 import { type Bucket, type Failure, failureOf, readBody, TAG } from './bucket.js'
@@ -74,11 +74,7 @@ export async function connect(address: Address): Promise<Bucket> {
       }
     },
     async delete(key, abortSignal) {
-      await blob(key.replace(/\/$/, ''))
-        .delete({ abortSignal })
-        .catch((error) => {
-          if (!hasCode(error, 'DirectoryIsNotEmpty')) throw error
-        })
+      await blob(key.replace(/\/$/, '')).delete({ abortSignal }).catch(ignoring('DirectoryIsNotEmpty'))
     },
     classify(error) {
       const { name, code, statusCode, details } = error as Error & {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import { allEnded, getOrSet, lazy } from '../../collections.js'
+import { allEnded, awaitedLater, getOrSet, lazy } from '../../collections.js'
 import { damaged, ignoreMissing, LakesearchError } from '../../errors.js'
 import {
   type Entry,
@@ -87,9 +87,7 @@ export class ObjectStorage implements Omit<Storage, 'removeIfEmpty'> {
     const { size, version } = await this.client.head(key)
     const fetch = (offset: number) => {
       if (offset >= size) return undefined
-      const piece = this.client.get(key, { offset, length: Math.min(STREAM_BYTES, size - offset) })
-      piece.catch(() => {})
-      return piece
+      return awaitedLater(this.client.get(key, { offset, length: Math.min(STREAM_BYTES, size - offset) }))
     }
     for (let offset = 0, next = fetch(0); next; ) {
       const piece = await next

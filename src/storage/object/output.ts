@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { ByteSink } from '../../bytes/sink.js'
+import { awaitedLater } from '../../collections.js'
 import type { OutputFile } from '../storage.js'
 import type { Upload } from './bucket.js'
 import type { BucketClient } from './client.js'
@@ -72,7 +73,7 @@ export class ObjectOutput implements OutputFile {
     const part = { offset: this.parts * PART_BYTES, number: ++this.parts, bytes: this.filling.view(), isLast }
     this.filling = new ByteSink(isLast ? 0 : PART_BYTES)
     this.sending = client.send('write', key, (_, signal) => upload.send(part, signal), part.bytes.length)
-    // The next part or `close` reports it.
-    this.sending.catch(() => {})
+    // The next part or `close` reports a failure.
+    awaitedLater(this.sending)
   }
 }
