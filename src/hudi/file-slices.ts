@@ -32,6 +32,8 @@ interface ParsedFile extends DataFile {
   logVersion?: number
 }
 
+/** In the names of lakesearch's files. Never in Flink's, whose second number counts its tasks. */
+const WRITE_TOKEN = '0-0-0'
 const BASE_FILE = /^([^._][^_]*)_(?:[\d-]+|null-null-null)_(\d+)\.(?:parquet|hfile)$/
 const LOG_FILE = /^\.([^._][^_]*)_(\d+)\.log\.(\d+)(?:_[\d-]+)?$/
 
@@ -43,9 +45,11 @@ export function parseFileName(name: string): Omit<ParsedFile, 'size'> | undefine
 export const newFileId = (): string => `${randomUUID()}-0`
 
 export const baseFileName = (fileId: string, instant: string, extension = 'parquet'): string =>
-  `${fileId}_0-0-0_${instant}.${extension}`
+  `${fileId}_${WRITE_TOKEN}_${instant}.${extension}`
 
-export const logFileName = (fileId: string, instant: string): string => `.${fileId}_${instant}.log.1_0-0-0`
+export const logFileName = (fileId: string, instant: string): string => `.${fileId}_${instant}.log.1_${WRITE_TOKEN}`
+
+export const hasOurWriteToken = ({ name }: DataFile): boolean => name.includes(`_${WRITE_TOKEN}`)
 
 export const filesOf = (slice: FileSlice): DataFile[] => (slice.base ? [slice.base, ...slice.logs] : slice.logs)
 

@@ -1,5 +1,5 @@
 // What other engines leave only in rare cases, made here by editing tables.
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { avroType, readAvroRecord } from '../../src/formats/avro/binary.js'
@@ -136,17 +136,27 @@ test("the deletes in Flink's changelog are deletes", async () => {
   ])
 })
 
-test.each(['cow', 'mor'])("a %s table with Flink's changelog column is read, and not written", async (tableType) => {
+test.each([
+  ['cow', 'Flink'],
+  ['mor', 'Flink'],
+  ['cow', 'lakesearch'],
+  ['mor', 'lakesearch'],
+])("a %s table made by %s that has Flink's changelog column is read, and not written", async (tableType, maker) => {
   const table = await newTable({ conf: LISTED, tableType })
   const first = await table.upsert(numbered(0, 2))
   const { schema } = readAvroRecord(readFileSync(completedFile(table, first.instant))).extraMetadata
   const { instant } = await table.upsert(numbered(0, 1, { _hoodie_operation: 'U' }))
   // As Flink leaves it: the newest data file has the column, and the commit's schema does not.
   const { partitionToWriteStats } = readAvroRecord(readFileSync(completedFile(table, instant)))
-  writeFileSync(completedFile(table, instant), encodeCommit('UPSERT', partitionToWriteStats[''], { schema }))
-  disown(table)
+  const [stat] = partitionToWriteStats['']
+  const path = stat.path.replace('_0-0-0', '_0-1-0')
+  renameSync(join(table.location, stat.path), join(table.location, path))
+  writeFileSync(completedFile(table, instant), encodeCommit('UPSERT', [{ ...stat, path }], { schema }))
+  if (maker === 'Flink') disown(table)
   await expectRows(table, numbered(0, 2))
-  for (const write of [() => table.upsert(numbered(1, 2), ALONE), () => table.compact(ALONE)])
+  const writes = [() => table.upsert(numbered(1, 2), ALONE), () => table.compact(ALONE)]
+  // Our own table is refused only if there is something to commit, and without logs there is nothing to compact.
+  for (const write of maker === 'lakesearch' && tableType === 'cow' ? writes.slice(0, 1) : writes)
     await expectRefusal(table, write, 'unsupported', /_hoodie_operation .*hoodie.allow.operation.metadata.field/)
 })
 

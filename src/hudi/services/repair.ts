@@ -1,4 +1,5 @@
 // Builds the metadata table anew from the timeline and the files, which is all that it is made of.
+
 import { checkOptionNames, DamagedFile, hasCode, LakesearchError, missingAsDamage } from '../../errors.js'
 import { BlockCache } from '../../storage/cache.js'
 import { isWithin, openStorage } from '../../storage/location.js'
@@ -10,10 +11,11 @@ import { FileSystemView } from '../read/file-system-view.js'
 import { checkListing, checkNoLostCommit, checkNoVanishedCommit, writtenFiles } from '../read/losses.js'
 import { checkUnused } from '../write/metadata-plan.js'
 import { SERVICE_OPTIONS, type ServiceOptions, settingsFrom } from '../write/options.js'
-import { checkFilesWritable, policyFor } from '../write/policy.js'
+import { policyFor } from '../write/policy.js'
 import { lockTable, WriteSession, writableConfig } from '../write/session.js'
 import type { Settings } from '../write/settings.js'
 import { SharedLock } from '../write/shared-lock.js'
+import { checkFilesWritable } from '../write/writable.js'
 
 export interface RepairResult {
   /** The partitions that the metadata table has now. */

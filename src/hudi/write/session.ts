@@ -10,11 +10,13 @@ import { readIndexDefinitions } from '../metadata/table.js'
 import { Snapshot } from '../read/snapshot.js'
 import { Timeline } from '../timeline/timeline.js'
 import { prepareMetadataTable } from './metadata-plan.js'
-import { checkFilesWritable, checkWritable, newTableConfig, type Policy, policyFor } from './policy.js'
+import { newTableConfig } from './new-table.js'
+import { type Policy, policyFor } from './policy.js'
 import { liveWrites, recover } from './recovery.js'
 import { recordBrokenRollback } from './rollback-record.js'
 import type { Settings } from './settings.js'
 import { SharedLock } from './shared-lock.js'
+import { checkFilesWritable, checkWritable } from './writable.js'
 
 const OWN_LOCK = '.hoodie/.aux/lakesearch.lock'
 /** What a desktop leaves in a folder that is otherwise empty. */
@@ -112,15 +114,11 @@ export class WriteSession {
         readIndexDefinitions(storage),
       ])
       if (!stored) await config.save(storage)
-      const isPartitioned = definitions[RECORD_INDEX]?.indexOptions.isPartitioned === 'true'
-      const kind = config.metadataPartitions.includes(RECORD_INDEX)
-        ? isPartitioned
-          ? 'partitioned'
-          : 'global'
-        : undefined
+      const kind = definitions[RECORD_INDEX]?.indexOptions.isPartitioned === 'true' ? 'partitioned' : 'global'
+      const recordIndex = config.metadataPartitions.includes(RECORD_INDEX) ? kind : undefined
       const session = new WriteSession(
         storage,
-        policyFor(config, options.settings, kind),
+        policyFor(config, options.settings, recordIndex),
         { onWarning, onProgress },
         sharedLock,
         options.sync,

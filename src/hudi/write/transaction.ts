@@ -20,6 +20,7 @@ import { removeMarkers, startHeartbeat } from './markers.js'
 import { checkUnused } from './metadata-plan.js'
 import { liveWrites, plannedGroups, undoWrite } from './recovery.js'
 import { KeysAtRisk, Overtaken, type WriteSession } from './session.js'
+import { checkOwnFilesWritable } from './writable.js'
 
 /** Entries of `extraMetadata` with this prefix pass from each commit to the next, so that archival cannot lose them. */
 const CARRIED_PREFIX = 'lakesearch.'
@@ -77,6 +78,7 @@ export class Transaction {
   ): Promise<T> {
     const { storage } = session
     const { timeline, metadataTable } = snapshot.view
+    if (snapshot.config.isOurs) await checkOwnFilesWritable(storage, snapshot.slices)
     let time = ''
     let stopHeartbeat = async () => {}
     let transaction: Transaction | undefined
