@@ -1,10 +1,12 @@
 // Streams the postings of some segments into one, a keyword at a time.
+
 import { MergeHeap } from '../src/bytes/heap.js'
 import { grown } from '../src/bytes/sink.js'
 import type { ByteStringsBuilder } from '../src/bytes/strings.js'
 import { type KeywordSink, Occurrences } from '../src/segment/occurrences.js'
 import type { FormNumbers, Packed } from '../src/segment/postings.js'
-import type { PostingsPage, Segment } from '../src/segment/reader.js'
+import type { PostingsPage } from '../src/segment/postings-page.js'
+import type { Segment } from '../src/segment/reader.js'
 import { CROWDED_WIDTH, LAST_FORM, POSITION_BITS, type WordForms } from '../src/segment/word-forms.js'
 import type { Advance } from './task.js'
 

@@ -76,11 +76,8 @@ export class DocumentCache {
   }
 
   private keyOf(segment: Segment, ordinal: number): number {
-    return (
-      (this.numbers.get(segment) ?? getOrSet(this.numbers, segment, () => this.shared.segmentCount++)) *
-        MAX_SEGMENT_DOCUMENTS +
-      ordinal
-    )
+    const number = this.numbers.get(segment) ?? getOrSet(this.numbers, segment, () => this.shared.segmentCount++)
+    return number * MAX_SEGMENT_DOCUMENTS + ordinal
   }
 }
 

@@ -2,7 +2,7 @@
 import { hasBit } from '../bytes/packed.js'
 import { identity } from '../bytes/sort.js'
 import { compareText } from '../bytes/strings.js'
-import { getOrSet, groupBy, sum } from '../collections.js'
+import { batchesOf, getOrSet, groupBy, sum } from '../collections.js'
 import { MAX_EXPANSIONS, MAX_TYPO_EXPANSIONS } from '../limits.js'
 import { addressOf } from '../segment/reader.js'
 import { LAST_FORM } from '../segment/word-forms.js'
@@ -51,8 +51,7 @@ export async function listOfForms(
       accumulator.add(postings.postings(row - firstRows[page]), field, { numbers, shares: own })
     }
   }
-  for (let at = 0; at < pages.length; at += PAGES_AT_ONCE)
-    await Promise.all(pages.slice(at, at + PAGES_AT_ONCE).map(add))
+  for (const batch of batchesOf(pages, PAGES_AT_ONCE)) await Promise.all(batch.map(add))
   return accumulator.take(scoring)
 }
 
@@ -105,12 +104,16 @@ export function findForms(query: PatternQuery, { segments }: IndexSnapshot): Pro
   )
 }
 
+/** One form's text, and its entries in the segments that have it. */
+interface Spelling {
+  text: string
+  edits: number
+  places: [segment: number, form: Form][]
+}
+
 /** The segments' forms by their text, the closest first and then alphabetically. */
-export async function byText(
-  forms: Form[][],
-  { segments }: IndexSnapshot,
-): Promise<{ text: string; edits: number; places: [segment: number, form: Form][] }[]> {
-  const words = new Map<string, Awaited<ReturnType<typeof byText>>[number]>()
+export async function byText(forms: Form[][], { segments }: IndexSnapshot): Promise<Spelling[]> {
+  const words = new Map<string, Spelling>()
   for (const [i, { segment }] of segments.entries()) {
     const dictionary = await segment.wordForms()
     for (const form of forms[i]) {
@@ -134,7 +137,7 @@ async function limitForms(
     let isLive = places.some(([i]) => !snapshot.segments[i].hasDeletions)
     for (const [i, form] of places) isLive ||= (await listOfForms(snapshot.segments[i], [form])) !== undefined
     if (isLive && count++ === limit) return { forms: kept, isTruncated: true }
-    for (const [i, form] of isLive ? places : []) kept[i].push(form)
+    if (isLive) for (const [i, form] of places) kept[i].push(form)
   }
   return { forms: kept, isTruncated: false }
 }

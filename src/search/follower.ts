@@ -171,8 +171,9 @@ export class Follower {
 
   private async bridge(base: View, source: Snapshot): Promise<View | undefined> {
     const { maxChanges } = this.options
-    const set =
-      maxChanges > 0 ? await (await import('./overlay.js')).overlay(base.snapshot.set, source, maxChanges) : undefined
+    if (maxChanges === 0) return undefined
+    const { overlay } = await import('./overlay.js')
+    const set = await overlay(base.snapshot.set, source, maxChanges)
     return set && this.viewFor(set, base)
   }
 

@@ -69,17 +69,16 @@ export class Join {
   }
 
   select(names: string[] | undefined): Field[] {
-    return (
-      (names && [...new Set(names)])?.map((name) => {
-        const found = this.shown.find((field) => field.name === name)
-        if (found) return found
-        const shown = this.shown.map((field) => field.name).join(', ')
-        throw new LakesearchError(
-          'usage',
-          `The index does not show a column "${name}". It shows: ${shown}. Others need "lakesearch index --return".`,
-        )
-      }) ?? this.shown
-    )
+    if (!names) return this.shown
+    return [...new Set(names)].map((name) => {
+      const found = this.shown.find((field) => field.name === name)
+      if (found) return found
+      const shown = this.shown.map((field) => field.name).join(', ')
+      throw new LakesearchError(
+        'usage',
+        `The index does not show a column "${name}". It shows: ${shown}. Others need "lakesearch index --return".`,
+      )
+    })
   }
 
   /** The documents with those columns read; undefined for one whose version the table no longer has. */
@@ -140,13 +139,10 @@ export class Join {
     for (const document of documents) {
       const { times, indices } = await getOrSet(versions, document.segment, () => document.segment.versions())
       const time = times[indices[document.ordinal]]
-      for (const { key, reader, position } of time.endsWith(TIED) ? [] : rows) {
-        if (
-          key !== document.id ||
-          reader.slice.partition !== document.partition ||
-          (await reader.commitTimeAt(position)) !== time
-        )
-          continue
+      if (time.endsWith(TIED)) continue
+      for (const { key, reader, position } of rows) {
+        if (key !== document.id || reader.slice.partition !== document.partition) continue
+        if ((await reader.commitTimeAt(position)) !== time) continue
         found.set(document, this.source.documents.withColumns(document, await this.rowAt(reader, position, fields)))
       }
     }

@@ -1,6 +1,5 @@
 // Finds a document by its id. Within a partition, a segment's ordinals are in the order of their ids.
 import { hasBit } from '../bytes/packed.js'
-import { compareText } from '../bytes/strings.js'
 import { LakesearchError } from '../errors.js'
 import type { RejectedIn } from './filter/rejected.js'
 import type { View } from './follower.js'
@@ -20,17 +19,11 @@ export async function findDocument(
     const { paths, starts } = await segment.partitions()
     for (const [i, path] of paths.entries()) {
       if (path !== (options.partition ?? path)) continue
-      const end = starts[i + 1] ?? segment.info.documents
-      let low = starts[i]
-      for (let high = end; low < high; ) {
-        const middle = (low + high) >>> 1
-        if (compareText(await segment.ids.at(middle), id) < 0) low = middle + 1
-        else high = middle
-      }
-      if (low === end || (await segment.ids.at(low)) !== id) continue
+      const ordinal = await segment.ids.ordinalOf(id, starts[i], starts[i + 1] ?? segment.info.documents)
+      if (ordinal < 0) continue
       const { deletions } = await norms()
-      if ((deletions && hasBit(deletions.bits, low)) || (await rejectedIn?.(number))?.has(low)) continue
-      found.push(await documents.load(segment, low))
+      if ((deletions && hasBit(deletions.bits, ordinal)) || (await rejectedIn?.(number))?.has(ordinal)) continue
+      found.push(await documents.load(segment, ordinal))
     }
   }
   if (found.length > 1) {

@@ -157,11 +157,9 @@ export class SearchIndex implements Searchable {
     const cursor = options.after ? parseCursor(options.after) : undefined
     const isTimeTravel = cursor ? cursor.isTimeTravel : Boolean(options.asOf)
     for (let attempt = 1; ; attempt++) {
-      const view = cursor
-        ? await follower.after(cursor)
-        : options.asOf
-          ? await follower.asOf(options.asOf)
-          : follower.current
+      let view = follower.current
+      if (cursor) view = await follower.after(cursor)
+      else if (options.asOf) view = await follower.asOf(options.asOf)
       try {
         const searcher = new Searcher(view, live, query, options, this.scope)
         const result = await searcher.run({ shown: cursor?.shown ?? 0, isTimeTravel, behind: follower.behind(view) })

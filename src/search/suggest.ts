@@ -89,10 +89,8 @@ export class Suggester {
         continue
       this.deadline?.check()
       let best: { text: string; edits: number; count: number } | undefined
-      for (const word of await byText(
-        await findForms({ kind: 'typo', pattern: folded, edits, field: ANY_FIELD }, this.snapshot),
-        this.snapshot,
-      )) {
+      const forms = await findForms({ kind: 'typo', pattern: folded, edits, field: ANY_FIELD }, this.snapshot)
+      for (const word of await byText(forms, this.snapshot)) {
         if (best && word.edits > best.edits) break
         const count = await this.count(word.places)
         if (count > (best?.count ?? 0)) best = { ...word, count }

@@ -48,19 +48,18 @@ export async function loadWeights(
   const load = async ([key, query]: [string, LeafQuery]): Promise<[string, Term]> => {
     deadline?.check()
     if (key[0] !== ' ') return [key, await cache.keyword(key, snapshot, inPhrases.has(key))]
-    const expand = () =>
-      query.kind === 'word'
-        ? expandWord(query, snapshot, cache)
-        : 'pattern' in query
-          ? expandPattern(query, snapshot, cache)
-          : allDocuments(snapshot)
-    return [key, cache.peek(key, snapshot) ?? cache.store(key, await expand())]
+    return [key, cache.peek(key, snapshot) ?? cache.store(key, await expand(query, snapshot, cache))]
   }
   const wanted = [...new Map(leaves.flatMap((query) => keysOf(query).map((key): [string, LeafQuery] => [key, query])))]
   const terms = new Map(await Promise.all(wanted.filter(([, query]) => !('pattern' in query)).map(load)))
   // One at a time, since each takes memory for every document of a segment.
   for (const pattern of wanted.filter(([, query]) => 'pattern' in query)) terms.set(...(await load(pattern)))
   return weigh(clauses, (key) => terms.get(key)) as Weight[]
+}
+
+function expand(query: LeafQuery, snapshot: IndexSnapshot, cache: TermCache): Promise<Term> {
+  if (query.kind === 'word') return expandWord(query, snapshot, cache)
+  return 'pattern' in query ? expandPattern(query, snapshot, cache) : allDocuments(snapshot)
 }
 
 const leavesOf = (clauses: Clause[]): LeafQuery[] =>

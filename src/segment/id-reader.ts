@@ -1,5 +1,5 @@
 // Reads a segment's ids. ids.ts has the layout.
-import { ByteStrings } from '../bytes/strings.js'
+import { ByteStrings, compareText } from '../bytes/strings.js'
 import { getOrSet } from '../collections.js'
 import type { BlockCache } from '../storage/cache.js'
 import { decodeIds, type IdPieces, idAfter } from './ids.js'
@@ -60,6 +60,17 @@ export class IdReader {
       search(from, to, 0, keys.length)
       return ordinals
     })
+  }
+
+  /** Like `find` for one id. It reads only the pieces that it looks at, where `find` reads the whole range at once. */
+  async ordinalOf(id: string, from: number, to: number): Promise<number> {
+    let low = from
+    for (let high = to; low < high; ) {
+      const middle = (low + high) >>> 1
+      if (compareText(await this.at(middle), id) < 0) low = middle + 1
+      else high = middle
+    }
+    return low < to && (await this.at(low)) === id ? low : -1
   }
 
   async at(ordinal: number): Promise<string> {

@@ -27,11 +27,9 @@ export interface EncodedIds {
 
 export function encodeIds(ids: ByteStrings): EncodedIds {
   const count = Math.ceil(ids.length / PIECE)
-  const { stored, plain, crcs } = {
-    stored: new Int32Array(count + 1),
-    plain: new Int32Array(count + 1),
-    crcs: new Int32Array(count),
-  }
+  const stored = new Int32Array(count + 1)
+  const plain = new Int32Array(count + 1)
+  const crcs = new Int32Array(count)
   const [piece, pieces, directory] = [new ByteSink(), new ByteSink(), new ByteSink()]
   for (let i = 0; i < count; i++) {
     piece.length = 0

@@ -87,10 +87,8 @@ export async function findTable(index: Storage, manifest: Manifest): Promise<Sto
 
 /** Returns a function that says whether a note still counts. */
 export function noteCounts({ segments, checkpoint }: Manifest): (note: Note) => boolean {
-  const [names, numbers] = [
-    new Set(segments.map(({ name }) => name)),
-    new Set(checkpoint.slices.map(({ number }) => number)),
-  ]
+  const names = new Set(segments.map(({ name }) => name))
+  const numbers = new Set(checkpoint.slices.map(({ number }) => number))
   return ({ target, slice }) => names.has(target) && (slice === undefined || numbers.has(slice))
 }
 

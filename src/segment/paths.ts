@@ -52,18 +52,14 @@ export function textsIn(value: Value): string[] {
 
 /** Whether a type has strings, and nothing else that is spelled as one. */
 export function isText(type: DataType): boolean {
-  const kinds = (part: DataType): string[] =>
-    part.kind === 'record'
-      ? part.fields.flatMap((child) => kinds(child.type))
-      : 'element' in part
-        ? kinds(part.element.type)
-        : 'value' in part
-          ? kinds(part.value.type)
-          : [part.kind]
-  return (
-    kinds(type).includes('string') &&
-    !kinds(type).some((kind) => ['decimal', 'date', 'time', 'timestamp'].includes(kind))
-  )
+  const kinds = leafKinds(type)
+  return kinds.includes('string') && !kinds.some((kind) => ['decimal', 'date', 'time', 'timestamp'].includes(kind))
+}
+
+function leafKinds(type: DataType): string[] {
+  if (type.kind === 'record') return type.fields.flatMap((child) => leafKinds(child.type))
+  if ('element' in type) return leafKinds(type.element.type)
+  return 'value' in type ? leafKinds(type.value.type) : [type.kind]
 }
 
 /** The columns cut down to what the paths lead to, so that naming one part of a record does not show the others. */

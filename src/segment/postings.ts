@@ -121,8 +121,8 @@ export class Postings {
   }
 
   /**
-   * Appends to `output.pairs`, which grows as needed, from `at`, the slot and position of every occurrence, and returns where they end. `docs` are the postings'
-   * ordinals, or -1 for those to leave out. Each position has its form's number above it.
+   * Writes the slot and position of every occurrence to `output.pairs` from `at` on, growing it as needed, and returns where they end.
+   * `docs` are the postings' ordinals, or -1 for those to leave out. Each position has its form's number above it.
    */
   readOccurrences(
     docs: Int32Array,

@@ -1,5 +1,4 @@
 import { crc32 } from 'node:zlib'
-import { STOP_BYTE } from '../analysis/analyzer.js'
 import { decodeInts, PackedInts, paddedView } from '../bytes/packed.js'
 import { u32At } from '../bytes/sink.js'
 import { floorIndex } from '../bytes/sort.js'
@@ -16,8 +15,9 @@ import { type DocValues, decodeDocValues } from './doc-values.js'
 import { decodeOrigins, decodeVersions, type Partitions } from './documents.js'
 import { IdReader } from './id-reader.js'
 import { decodeIdPieces } from './ids.js'
-import { idWidthFor, PAGED_COLUMNS, type PagedColumn, type Section, type SegmentInfo, segmentPath } from './layout.js'
-import { type FormNumbers, type Packed, Postings } from './postings.js'
+import { PAGED_COLUMNS, type PagedColumn, type Section, type SegmentInfo, segmentPath } from './layout.js'
+import type { FormNumbers, Packed, Postings } from './postings.js'
+import { PostingsPage } from './postings-page.js'
 import { RecordIndex } from './record-index.js'
 import { decodeWordForms } from './word-forms.js'
 
@@ -30,49 +30,6 @@ export interface RowAddress {
 export function addressOf(firstRows: Int32Array, position: number): RowAddress {
   const page = floorIndex(firstRows, position)
   return { page, row: position - firstRows[page] }
-}
-
-/** The rows of one page of each paged column. */
-export class PostingsPage {
-  private readonly cellView: DataView
-  private readonly idView: DataView
-  /** For each row, the bit at which its ordinals start. */
-  private readonly idBits: Int32Array
-
-  constructor(
-    private readonly info: SegmentInfo,
-    readonly keywords: ByteStrings,
-    private readonly cells: ByteStrings,
-    ids: Buffer,
-  ) {
-    const source = new ByteSource(ids)
-    // Past the repetition levels, the definition levels, the width and the header of the run.
-    for (let levels = 0; levels < 2; levels++) source.raw(source.u32())
-    source.u8()
-    if (source.at < ids.length) source.varint()
-    this.cellView = paddedView(cells.bytes)
-    this.idView = paddedView(ids)
-    this.idBits = new Int32Array(cells.length)
-    const counts = new ByteSource(cells.bytes)
-    for (let row = 0, bit = source.at * 8; row < cells.length; row++) {
-      this.idBits[row] = bit
-      counts.at = cells.starts[row]
-      bit += counts.varint() * idWidthFor(info.documents)
-    }
-  }
-
-  postings(row: number): Postings {
-    const { keywords, cells, info } = this
-    const ids =
-      keywords.bytes[keywords.starts[row]] === STOP_BYTE ? undefined : { view: this.idView, bit: this.idBits[row] }
-    return new Postings(
-      cells.bytes,
-      { view: this.cellView, bit: cells.starts[row] * 8 },
-      ids,
-      info.documents,
-      info.lengths.length,
-    )
-  }
 }
 
 /** Reads one segment's file. It knows nothing of what later segments say about it. */

@@ -45,14 +45,10 @@ export class LocalStorage implements Storage {
   async list(folder: string): Promise<Entry[]> {
     const path = this.resolve(folder)
     try {
-      return readdirSync(path, { withFileTypes: true }).map((entry) => ({
-        name: entry.name,
-        isFolder:
-          (entry.isSymbolicLink()
-            ? statSync(join(path, entry.name), { throwIfNoEntry: false })
-            : entry
-          )?.isDirectory() ?? false,
-      }))
+      return readdirSync(path, { withFileTypes: true }).map((entry) => {
+        const target = entry.isSymbolicLink() ? statSync(join(path, entry.name), { throwIfNoEntry: false }) : entry
+        return { name: entry.name, isFolder: target?.isDirectory() ?? false }
+      })
     } catch (error) {
       if (hasCode(error, 'ENOENT', 'ENOTDIR')) return []
       throw error
@@ -104,11 +100,13 @@ export class LocalStorage implements Storage {
       try {
         // An empty file is whole as soon as it exists. Others get their name only once they are on disk.
         if (bytes.length === 0) await (await open(file, ifAbsent ? 'wx' : 'w')).close()
-        // A writer that has just taken the lock may sweep away the draft of one that needs none.
-        else
-          await publish(file, bytes, ifAbsent).catch(
-            (error) => ignoring('ENOENT')(error) ?? publish(file, bytes, ifAbsent),
-          )
+        else {
+          await publish(file, bytes, ifAbsent).catch((error) => {
+            // A writer that has just taken the lock may sweep away the draft of one that needs none.
+            if (!hasCode(error, 'ENOENT')) throw error
+            return publish(file, bytes, ifAbsent)
+          })
+        }
       } catch (error) {
         if (!hasCode(error, 'EEXIST')) throw error
         throw new LakesearchError('conflict', `${file} was written by another writer. Run the command again.`)

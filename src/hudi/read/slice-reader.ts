@@ -1,6 +1,4 @@
-import { KeyFilter } from '../../bytes/hash.js'
-import { emptyBits, hasBit, popcount, setBit } from '../../bytes/packed.js'
-import { sortStrings } from '../../bytes/sort.js'
+import { hasBit, popcount } from '../../bytes/packed.js'
 import { ByteStrings } from '../../bytes/strings.js'
 import { lazy, sum } from '../../collections.js'
 import { LakesearchError } from '../../errors.js'
@@ -15,7 +13,9 @@ import { readLogBlocks } from '../log/blocks.js'
 import { COMMIT_TIME, META_FIELDS, RECORD_KEY } from '../meta-fields.js'
 import { Ordering } from '../ordering.js'
 import { BaseFile } from './base-file.js'
-import { type Change, combine, mergeLogs } from './log-merge.js'
+import { type Logged, loggedBy, type Merged, mergeWithBase } from './base-merge.js'
+import { type KeyVisitor, matching, visitKeys } from './key-visitors.js'
+import { type Change, mergeLogs } from './log-merge.js'
 
 const [TIME_FIELD, , KEY_FIELD] = META_FIELDS
 const BATCH_ROWS = 512
@@ -29,21 +29,6 @@ export interface TableContext {
   /** Without Hudi's meta columns. */
   fields: Field[]
   cache: BlockCache
-}
-
-export type KeyVisitor = (bytes: Buffer, from: number, to: number, position: number) => void
-
-/** What the logs do to a slice's keys. */
-export interface Logged {
-  /** The rows that they add, which follow the base file's in position. */
-  rows: Row[]
-  /** The keys that they leave without a row. */
-  deleted: string[]
-}
-
-export interface Merged extends Logged {
-  /** The base rows that they replace or delete; undefined if there are no logs. */
-  superseded: Int32Array | undefined
 }
 
 /**
@@ -135,12 +120,9 @@ export class SliceReader {
 
   /** Like `strings`. Without meta columns every row counts as written by the slice's last commit. */
   async *commitTimes(range: RowRange): AsyncGenerator<StringRun> {
-    if (this.table.config.hasMetaFields) yield* this.strings(TIME_FIELD, range)
-    else
-      yield {
-        first: range.from,
-        strings: ByteStrings.of([this.lastWrite()]).pick(new Int32Array(range.to - range.from)),
-      }
+    if (this.table.config.hasMetaFields) return yield* this.strings(TIME_FIELD, range)
+    const strings = ByteStrings.of([this.lastWrite()]).pick(new Int32Array(range.to - range.from))
+    yield { first: range.from, strings }
   }
 
   async keyAt(position: number): Promise<string> {
@@ -197,41 +179,17 @@ export class SliceReader {
   }
 
   private async merge(): Promise<Merged> {
-    const { table, slice, base } = this
+    const { table, slice } = this
     if (slice.logs.length === 0) return { superseded: undefined, rows: [], deleted: [] }
     const { ordering } = this
     const fields = [...META_FIELDS, ...table.fields]
     const orderingFields = fields.filter(({ name }) => ordering?.columns.includes(name))
     if (table.storage.isRemote) this.prefetchKeys(orderingFields)
-    const changes = await this.changes()
-
-    const unsorted = ByteStrings.of(changes.keys())
-    const order = sortStrings(unsorted)
-    const results: (Change | undefined)[] = [...changes.values()]
-    const matches: [position: number, index: number][] = []
-    await visitKeys(
-      this.recordKeys({ from: 0, to: this.baseRows }),
-      matching(unsorted.pick(order), (position, i) => matches.push([position, order[i]])),
-    )
-
-    const superseded = emptyBits(this.baseRows + changes.size)
-    const logged = [...results] as Change[]
-    const hasWon = new Set<number>()
-    for (const [position, index] of matches) {
-      const change = logged[index]
-      const row =
-        base && (change.isPartial || change.ordering)
-          ? await this.rowAt(position, change.isPartial ? fields : orderingFields)
-          : {}
-      const stored: Change = { row, ordering: change.ordering && ordering?.valuesOf(row) }
-      const result = combine(stored, change, ordering)
-      if (result !== stored) {
-        setBit(superseded, position)
-        hasWon.add(index)
-        results[index] = result
-      } else if (!hasWon.has(index)) results[index] = undefined
-    }
-    return { superseded, ...loggedBy(changes.keys(), results) }
+    return mergeWithBase(await this.changes(), ordering, {
+      rowCount: this.baseRows,
+      keys: () => this.recordKeys({ from: 0, to: this.baseRows }),
+      rowAt: (position, isWhole) => this.rowAt(position, isWhole ? fields : orderingFields),
+    })
   }
 
   /** Asks for what a merge reads of the base file: its keys and ordering values. */
@@ -295,33 +253,7 @@ function prefetch(ranges: [file: InputFile, offset: number, length: number][]): 
   }
 }
 
-/** `results` has what counts for each key in turn: a change, or undefined if the base file's row does. */
-function loggedBy(keys: Iterable<string>, results: (Change | undefined)[]): Logged {
-  return {
-    rows: results.flatMap((change) => (change?.row ? [change.row] : [])),
-    deleted: [...keys].filter((_, i) => results[i]?.row === null),
-  }
-}
-
 /** A column that a file lacks is null, unless the table drops its partition columns from its files. */
 function fillValue({ config }: TableContext, { partition }: FileSlice, field: Field): Value {
   return partitionValue(config, partition, field) ?? null
-}
-
-async function visitKeys(keys: AsyncIterable<StringRun>, visit: KeyVisitor, superseded?: Int32Array): Promise<void> {
-  for await (const { first, strings } of keys) {
-    const { bytes, starts, ends, length } = strings
-    for (let i = 0, position = first; i < length; i++, position++)
-      if (!superseded || !hasBit(superseded, position)) visit(bytes, starts[i], ends[i], position)
-  }
-}
-
-function matching(keys: ByteStrings, visit: (position: number, index: number) => void): KeyVisitor {
-  const filter = new KeyFilter(keys.length)
-  for (let i = 0; i < keys.length; i++) filter.add(keys.bytes, keys.starts[i], keys.ends[i])
-  return (bytes, from, to, position) => {
-    if (!filter.mayHave(bytes, from, to)) return
-    const index = keys.floor(bytes, from, to)
-    if (index >= 0 && keys.compareTo(index, bytes, from, to) === 0) visit(position, index)
-  }
 }

@@ -106,9 +106,9 @@ export class Applier {
     while (inserts.target >= 0) {
       const { target } = inserts
       const partition = job.batch.partitions[target]
-      for (const slice of (hosts.get(partition) ?? []).sort(
-        (a, b) => Number(waiting.has(b)) - Number(waiting.has(a)) || sizeOf(a) - sizeOf(b),
-      )) {
+      const small = hosts.get(partition) ?? []
+      small.sort((a, b) => Number(waiting.has(b)) - Number(waiting.has(a)) || sizeOf(a) - sizeOf(b))
+      for (const slice of small) {
         if (inserts.target === target) await this.change(slice, waiting.get(slice), target, done)
       }
       while (inserts.target === target) {
@@ -152,15 +152,11 @@ export class Applier {
         const keepsKeys = partition < 0 && absent.length + fileCounts.numDeletes + slice.logs.length === 0
         if (keepsKeys && reader.base) writer.keyFooter = storedKeyFooter(reader.base.parquet)
         await rewriteSlice(reader, writer, edits, this.numbers)
-        for (const key of absent)
-          if (records)
-            writer.addNew(
-              records.keys.bytes,
-              records.keys.starts[key],
-              records.keys.ends[key],
-              records.record(key).cells,
-              this.numbers,
-            )
+        if (records) {
+          const { bytes, starts, ends } = records.keys
+          for (const key of absent)
+            writer.addNew(bytes, starts[key], ends[key], records.record(key).cells, this.numbers)
+        }
         Object.assign(writer.counts, fileCounts)
         if (partition >= 0) await this.append(writer, partition)
       })

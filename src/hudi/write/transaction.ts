@@ -184,15 +184,9 @@ export class Transaction {
     const [rival] = this.addsKeys ? await liveWrites(timeline) : []
     if (rival) throw new KeysAtRisk(storage.location, rival.time)
 
-    const rewritten = [
-      ...this.stats
-        .filter((stat) => !stat.logFiles)
-        .map((stat) => ({ partition: stat.partitionPath, fileId: stat.fileId })),
-      ...this.replaced,
-    ]
-    const logged = this.stats
-      .filter((stat) => stat.logFiles)
-      .map((stat) => ({ partition: stat.partitionPath, fileId: stat.fileId }))
+    const groupOf = ({ partitionPath, fileId }: WriteStat) => ({ partition: partitionPath, fileId })
+    const rewritten = [...this.stats.filter((stat) => !stat.logFiles).map(groupOf), ...this.replaced]
+    const logged = this.stats.filter((stat) => stat.logFiles).map(groupOf)
     for (const instant of timeline.pending.filter(({ time }) => time !== this.time)) {
       const planned = new Set((await plannedGroups(timeline, instant))?.map(groupId))
       // A compaction leaves room for new logs.

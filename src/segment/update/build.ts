@@ -1,8 +1,10 @@
 // Reads rows of the documents table and writes them as segments.
+
 import { Analyzer } from '../../analysis/analyzer.js'
-import { getOrSet } from '../../collections.js'
+import type { ByteStrings } from '../../bytes/strings.js'
+import { getOrSet, sum } from '../../collections.js'
 import { rangeOf } from '../../formats/parquet/reader.js'
-import type { Field } from '../../formats/types.js'
+import type { Field, Row } from '../../formats/types.js'
 import { SliceReader, type TableContext } from '../../hudi/read/slice-reader.js'
 import type { Storage } from '../../storage/storage.js'
 import type { SegmentBuffers } from '../buffers.js'
@@ -58,11 +60,11 @@ export async function buildSegments(order: BuildOrder, context: BuildContext): P
 }
 
 interface Cursors {
-  keys: ReturnType<typeof stringCursor>
-  times: ReturnType<typeof stringCursor>
+  keys: Cursor<ByteStrings>
+  times: Cursor<ByteStrings>
   /** By field. One that is not a plain string column is taken from `rows`. */
-  texts: (ReturnType<typeof stringCursor> | undefined)[]
-  rows: ReturnType<typeof rowCursor> | undefined
+  texts: (Cursor<ByteStrings> | undefined)[]
+  rows: Cursor<Row[]> | undefined
 }
 
 class Builder {
@@ -172,7 +174,7 @@ class Builder {
 
   private isFull(): boolean {
     const { tokenCount, keywordCount, idBytes, length } = this.inverter
-    const entries = this.columns.reduce((total, column) => total + column.length, length * this.plain.length)
+    const entries = length * this.plain.length + sum(this.columns, (column) => column.length)
     return (
       tokenCount > this.order.maxTokens ||
       keywordCount > MAX_KEYWORDS ||

@@ -39,9 +39,11 @@ export function rowCursor(reader: SliceReader, fields: Field[], positions: Int32
   async function* runs(): AsyncGenerator<[number, Row[]]> {
     let at = positions[0]
     const end = Math.min(reader.baseRows, positions[positions.length - 1] + 1)
-    for await (const rows of positions.length * SPARSE > end - at ? (reader.base?.rows(fields, at, end) ?? []) : []) {
-      yield [at, rows]
-      at += rows.length
+    if (reader.base && positions.length * SPARSE > end - at) {
+      for await (const rows of reader.base.rows(fields, at, end)) {
+        yield [at, rows]
+        at += rows.length
+      }
     }
     const left = positions.filter((position) => position >= at)
     for (let i = 0; i < left.length; i += TOGETHER) {
