@@ -29,7 +29,8 @@ interface Extent {
   fetched: Promise<Fetched>
 }
 
-type Wanted = Range & { resolve: (extent: Extent) => void }
+/** Each has its own `size`: a version 6 log grows, and two slices that are compared can both have it. */
+type Wanted = Range & { size: number; resolve: (extent: Extent) => void }
 
 const bytesOf = (extents: Extent[]): number => 1 + sum(extents, ({ start, end }) => end - start)
 
@@ -66,14 +67,14 @@ export class RangeReader {
     return new Promise((resolve) => {
       if (!this.wanted.has(key)) {
         this.wanted.set(key, [])
-        setImmediate(() => this.flush(key, size))
+        setImmediate(() => this.flush(key))
       }
-      this.wanted.get(key)?.push({ ...range, resolve })
+      this.wanted.get(key)?.push({ ...range, size, resolve })
     })
   }
 
-  private flush(key: string, size: number): void {
-    const reads = (this.wanted.get(key) ?? []).map((read) => ({ ...this.widen(key, size, read), read }))
+  private flush(key: string): void {
+    const reads = (this.wanted.get(key) ?? []).map((read) => ({ ...this.widen(key, read), read }))
     this.wanted.delete(key)
     reads.sort((a, b) => a.start - b.start)
     for (let from = 0, to = 1; from < reads.length; from = to++) {
@@ -93,7 +94,7 @@ export class RangeReader {
    * A read near the end takes the whole tail, and one of a footer that is longer takes as much again for the indexes before it.
    * One that goes on from an earlier read takes more each time.
    */
-  private widen(key: string, size: number, { offset, length }: Range): Omit<Extent, 'fetched'> {
+  private widen(key: string, { offset, length, size }: Wanted): Omit<Extent, 'fetched'> {
     const tailBytes = Math.min(TAIL.most, Math.max(TAIL.least, Math.ceil(size * TAIL.share)))
     const isLongFooter = length > tailBytes && offset + length === size
     const tail = (isLongFooter ? offset : size) - tailBytes
