@@ -4,9 +4,9 @@ import { NumberText, parseJson } from '../src/formats/json-parse.js'
 import { isRow } from '../src/formats/types.js'
 import { splitList } from '../src/hudi/properties.js'
 import { MAX_HTTP_DEPTH, MAX_HTTP_LIMIT } from '../src/limits.js'
-import { parseCursor } from '../src/search/cursor.js'
 import { checkOptions, type OptionKinds } from '../src/search/options.js'
 import type { DocumentOptions, SearchOptions } from '../src/search/types.js'
+import { parseCursor } from '../src/search/view/cursor.js'
 
 export interface Call {
   q: string

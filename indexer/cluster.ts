@@ -3,7 +3,7 @@
 import { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
 import { type ErrorData, fromErrorData, LakesearchError } from '../src/errors.js'
-import type { WrittenSegment } from '../src/segment/writer.js'
+import type { WrittenSegment } from '../src/segment/write/writer.js'
 import { openStorage } from '../src/storage/location.js'
 import { runHere, TASK_BYTES, type TaskPool, THREAD_BYTES } from './pool.js'
 import { closeTasks, decodeResult, storeTasks, type Ticket } from './stored-tasks.js'

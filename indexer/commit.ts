@@ -2,7 +2,7 @@ import type { WriteSession } from '../src/hudi/write/session.js'
 import { schemaFor, Transaction } from '../src/hudi/write/transaction.js'
 import { INDEX_FIELDS, partitionOf } from '../src/segment/layout.js'
 import { MANIFEST_KEY, type Manifest } from '../src/segment/manifest.js'
-import type { WrittenSegment } from '../src/segment/writer.js'
+import type { WrittenSegment } from '../src/segment/write/writer.js'
 
 /** Spark expects every column of a Hudi table that it may write to allow nulls. */
 const AVRO_FIELDS = INDEX_FIELDS.map((field) => ({ ...field, nullable: true }))

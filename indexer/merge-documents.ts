@@ -7,7 +7,7 @@ import { type DocValues, decodeDocValues, valueOfDocument, valueOfOrdinal } from
 import { type Documents, inverse, type NoteDraft, PlaceRuns } from '../src/segment/documents.js'
 import { columnBuilders } from '../src/segment/manifest.js'
 import { resolvePath } from '../src/segment/paths.js'
-import type { SegmentSet } from '../src/segment/segment-set.js'
+import type { SegmentSet } from '../src/segment/read/segment-set.js'
 
 export interface MergedDocuments {
   documents: Documents

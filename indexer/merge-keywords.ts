@@ -3,11 +3,11 @@
 import { MergeHeap } from '../src/bytes/heap.js'
 import { grown } from '../src/bytes/sink.js'
 import type { ByteStringsBuilder } from '../src/bytes/strings.js'
-import { type KeywordSink, Occurrences } from '../src/segment/occurrences.js'
-import type { FormNumbers, Packed } from '../src/segment/postings.js'
-import type { PostingsPage } from '../src/segment/postings-page.js'
-import type { Segment } from '../src/segment/reader.js'
+import type { FormNumbers, Packed } from '../src/segment/read/postings.js'
+import type { PostingsPage } from '../src/segment/read/postings-page.js'
+import type { Segment } from '../src/segment/read/reader.js'
 import { CROWDED_WIDTH, LAST_FORM, POSITION_BITS, type WordForms } from '../src/segment/word-forms.js'
+import { type KeywordSink, Occurrences } from '../src/segment/write/occurrences.js'
 import type { Advance } from './task.js'
 
 /** `ordinals` give, for each segment, the new ordinal of each document, or -1 for one that is left out. */

@@ -1,5 +1,5 @@
 import { mapAtOnce } from '../src/collections.js'
-import type { WrittenSegment } from '../src/segment/writer.js'
+import type { WrittenSegment } from '../src/segment/write/writer.js'
 import { Threads } from '../src/threads.js'
 import type { Task } from './task.js'
 

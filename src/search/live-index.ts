@@ -2,10 +2,10 @@ import { hasCode, LakesearchError, missingAsDamage } from '../errors.js'
 import { MAX_CATCH_UP_DOCUMENTS } from '../limits.js'
 import { BlockCache, CacheBudget } from '../storage/cache.js'
 import { countingReads, type RangeCache, type Storage } from '../storage/storage.js'
-import { DocumentStore } from './document-cache.js'
-import { Follower, type View } from './follower.js'
 import type { Resources } from './searcher.js'
-import { TermCache } from './term-cache.js'
+import { TermCache } from './terms/term-cache.js'
+import { DocumentStore } from './view/document-cache.js'
+import { Follower, type View } from './view/follower.js'
 
 export interface OpenOptions {
   /** A search looks for new commits if none has for this long; 1000 by default. */

@@ -2,9 +2,9 @@
 import { hasBit } from '../bytes/packed.js'
 import { LakesearchError } from '../errors.js'
 import type { RejectedIn } from './filter/rejected.js'
-import type { View } from './follower.js'
-import { toHit } from './page.js'
+import { toHit } from './results/page.js'
 import type { DocumentOptions, DocumentResult } from './types.js'
+import type { View } from './view/follower.js'
 
 export async function findDocument(
   { snapshot, join }: View,

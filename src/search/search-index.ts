@@ -6,10 +6,8 @@ import { typeName } from '../formats/types.js'
 import { MAX_QUERY_LENGTH } from '../limits.js'
 import { liveDocuments, type SegmentInfo } from '../segment/layout.js'
 import { openStorage } from '../storage/location.js'
-import { parseCursor } from './cursor.js'
 import { Deadline } from './deadline.js'
 import { compileFilters, filtersOf, hasFilter } from './filter/rejected.js'
-import type { View } from './follower.js'
 import { LiveIndex, type OpenOptions, type Usage } from './live-index.js'
 import { findDocument } from './lookup.js'
 import {
@@ -33,6 +31,8 @@ import type {
   SuggestOptions,
   SuggestResult,
 } from './types.js'
+import { parseCursor } from './view/cursor.js'
+import type { View } from './view/follower.js'
 
 const MAX_ATTEMPTS = 3
 

@@ -10,7 +10,7 @@ import { inverse, TIED } from '../segment/documents.js'
 import { liveDocuments, type SegmentInfo, segmentPath } from '../segment/layout.js'
 import type { IndexedSlice } from '../segment/manifest.js'
 import { resolvePath, textsIn, valueOnPath } from '../segment/paths.js'
-import { partitionAt, type SegmentSet } from '../segment/segment-set.js'
+import { partitionAt, type SegmentSet } from '../segment/read/segment-set.js'
 import { fingerprintField, fingerprintPostings } from './postings.js'
 import type { Report } from './report.js'
 

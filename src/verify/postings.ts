@@ -2,7 +2,7 @@
 // keyword, and from the text, word by word, so comparing the two takes four bytes for each document.
 import { type Analyzer, isStopKeyword } from '../analysis/analyzer.js'
 import { FIELD_BITS, FIELD_MASK, LIST_GAP } from '../segment/layout.js'
-import type { Segment } from '../segment/reader.js'
+import type { Segment } from '../segment/read/reader.js'
 import { POSITION_BITS } from '../segment/word-forms.js'
 
 function hashKeyword(keyword: string): number {

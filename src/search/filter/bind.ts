@@ -5,9 +5,9 @@ import { compareValues, splitNumber } from '../../formats/scalars.js'
 import { type ScalarType, typeName, type Value } from '../../formats/types.js'
 import { MAX_FILTER_DIGITS } from '../../limits.js'
 import { type DocValues, valueOfOrdinal } from '../../segment/doc-values.js'
-import { type Column, findColumn } from '../columns.js'
 import type { Deadline } from '../deadline.js'
 import { ANY_ONE, ANY_RUN, codePoints, matchesGlob } from '../query/patterns.js'
+import { type Column, findColumn } from '../view/columns.js'
 import { type Comparison, type Condition, compare, type Literal } from './parser.js'
 
 /** Negations are pushed down to the tests, so that a null, which is neither true nor false, fails a test and its opposite alike. */

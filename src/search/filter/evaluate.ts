@@ -1,7 +1,7 @@
 import { emptyBits, hasBit } from '../../bytes/packed.js'
 import { sum } from '../../collections.js'
 import type { DocValues } from '../../segment/doc-values.js'
-import type { Segment } from '../../segment/reader.js'
+import type { Segment } from '../../segment/read/reader.js'
 import type { Deadline } from '../deadline.js'
 import type { Filter } from './bind.js'
 

@@ -2,7 +2,7 @@ import { emptyBits, lowestBit, maskOf, popcount, setBit, unpack } from '../../by
 import { grown } from '../../bytes/sink.js'
 import { fieldWeight, impact } from '../../segment/bm25.js'
 import { BLOCK, BLOCK_BITS } from '../../segment/layout.js'
-import type { FormNumbers, Postings } from '../../segment/postings.js'
+import type { FormNumbers, Postings } from '../../segment/read/postings.js'
 import { CROWDED_WIDTH } from '../../segment/word-forms.js'
 import { DocList } from './doc-list.js'
 import { type Norms, ScoredList } from './scored-list.js'

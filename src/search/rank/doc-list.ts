@@ -2,7 +2,7 @@
 // and a table that answers a probe from one cache line.
 import { popcount } from '../../bytes/packed.js'
 import { BLOCK } from '../../segment/layout.js'
-import type { Postings } from '../../segment/postings.js'
+import type { Postings } from '../../segment/read/postings.js'
 import { floorPosting, probeStored, SEARCH_COST } from './stored-probe.js'
 
 const NONE = new Int32Array(0)

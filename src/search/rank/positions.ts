@@ -1,7 +1,7 @@
 // The positions of a posting list, read where they lie.
 import { maskOf } from '../../bytes/packed.js'
 import { BLOCK, BLOCK_BITS } from '../../segment/layout.js'
-import type { Packed, Postings } from '../../segment/postings.js'
+import type { Packed, Postings } from '../../segment/read/postings.js'
 
 const NONE = new Int32Array(0)
 /** Finding one posting's positions in its block costs about as much as noting those of this many, and finding memory for them. */

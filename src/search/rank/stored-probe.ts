@@ -1,5 +1,5 @@
 // Looks documents up in a posting list's stored bytes, which spares a list that is seldom used from being decoded.
-import type { Postings } from '../../segment/postings.js'
+import type { Postings } from '../../segment/read/postings.js'
 
 /** A binary search costs about as much as passing over this many postings. */
 export const SEARCH_COST = 12

@@ -4,7 +4,7 @@ import type { Snapshot } from '../../hudi/read/snapshot.js'
 import type { NoteDraft } from '../documents.js'
 import type { SegmentInfo } from '../layout.js'
 import type { Checkpoint, IndexedSlice } from '../manifest.js'
-import type { SegmentSet } from '../segment-set.js'
+import type { SegmentSet } from '../read/segment-set.js'
 
 export interface SliceChanges {
   checkpoint: Checkpoint

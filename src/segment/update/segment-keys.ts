@@ -1,7 +1,7 @@
 import { hasBit } from '../../bytes/packed.js'
 import type { ByteStrings } from '../../bytes/strings.js'
 import { inverse, ordinalsOf, type Partitions, type Versions } from '../documents.js'
-import type { Deletions, Places, SegmentSet } from '../segment-set.js'
+import type { Deletions, Places, SegmentSet } from '../read/segment-set.js'
 
 /** A segment's documents as the indexer compares them with the table's rows. */
 export class SegmentKeys {

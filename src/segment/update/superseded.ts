@@ -1,8 +1,8 @@
 import { groupBy, mapAtOnce } from '../../collections.js'
 import type { NoteDraft } from '../documents.js'
 import { PIECE_BITS } from '../layout.js'
-import { partitionAt, type SegmentSet } from '../segment-set.js'
-import type { SegmentDraft } from '../writer.js'
+import { partitionAt, type SegmentSet } from '../read/segment-set.js'
+import type { SegmentDraft } from '../write/writer.js'
 
 const SEGMENTS_AT_ONCE = 16
 /** An object store joins the reads that are asked for together. */
