@@ -106,7 +106,8 @@ export function hostedApp(indexes: Indexes, options: AppOptions, { isAlone, gate
           code = refusal.error.code
           return refuse(c, refusal)
         })
-        const [{ status }, ms] = [response, performance.now() - began]
+        const { status } = response
+        const ms = performance.now() - began
         metrics.observe(name, status, ms)
         log?.({ method, route: name, status, ms: Math.round(ms * 1000) / 1000, code })
         return response
@@ -195,8 +196,8 @@ const limitBody = bodyLimit({
 
 function allowOrigins(origins: string[]) {
   const origin = origins.map((given) => {
-    if (given === '*' || (URL.canParse(given) && /^https?:\/\/[^/]+\/?$/i.test(given)))
-      return given === '*' ? given : new URL(given).origin
+    if (given === '*') return given
+    if (URL.canParse(given) && /^https?:\/\/[^/]+\/?$/i.test(given)) return new URL(given).origin
     throw new LakesearchError('usage', `"${given}" is not an origin. Give one such as https://example.com, or *.`)
   })
   return cors({

@@ -39,8 +39,12 @@ export class Gate {
   }
 
   private isBusy(): boolean {
-    const [now, { idleTime }] = [performance.now(), performance.nodeTiming]
-    if (idleTime > this.idleMs + PAUSE_MS / 2) [this.idleMs, this.busySince] = [idleTime, now]
+    const now = performance.now()
+    const { idleTime } = performance.nodeTiming
+    if (idleTime > this.idleMs + PAUSE_MS / 2) {
+      this.idleMs = idleTime
+      this.busySince = now
+    }
     return now - this.busySince > SLICE_MS
   }
 

@@ -23,10 +23,16 @@ export function fromParameters(parameters: Record<string, string[]>, kinds: Opti
     else if (kind === 'list' || kind === 'names') given[name] = splitList(texts.join())
     else if (texts.length > 1) throw new LakesearchError('usage', `"${name}" is given more than once. Give it once.`)
     else if (kind === 'count') given[name] = /^-?\d+$/.test(text) ? Number(text) : text
-    else if (kind === 'flag') given[name] = /^(true|1|)$/.test(text) || (/^(false|0)$/.test(text) ? false : text)
+    else if (kind === 'flag') given[name] = parseFlag(text)
     else given[name] = kind === 'object' ? parseObject(text, `"${name}"`) : text
   }
   return toCall(given, kinds)
+}
+
+/** A parameter without a value is true. Other text is left for `checkOptions` to refuse. */
+function parseFlag(text: string): boolean | string {
+  if (/^(true|1|)$/.test(text)) return true
+  return /^(false|0)$/.test(text) ? false : text
 }
 
 export const fromBody = (text: string, kinds: OptionKinds): Call => toCall(parseObject(text, 'The body'), kinds)

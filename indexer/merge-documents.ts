@@ -94,9 +94,8 @@ async function mergePlaces(index: SegmentSet, inputs: string[], ordinals: Int32A
   const origins = new Int32Array(count)
   const places = new Map<number, PlaceRuns>()
   let next = 0
-  for (const { origin, position, length, slice, byOrigin } of runs
-    .flat()
-    .sort((a, b) => a.order - b.order || a.position - b.position)) {
+  const inTableOrder = runs.flat().sort((a, b) => a.order - b.order || a.position - b.position)
+  for (const { origin, position, length, slice, byOrigin } of inTableOrder) {
     for (let i = 0; i < length; i++) {
       if (byOrigin[origin + i] < 0) continue
       origins[byOrigin[origin + i]] = next

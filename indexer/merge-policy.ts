@@ -67,10 +67,8 @@ export function planMerges(manifest: Manifest, goal: MergeGoal): SegmentInfo[][]
   const isWasted = (info: SegmentInfo) =>
     info.documents === 0 ? !info.notes.some(counts) : liveShare(info) < 1 - MAX_DELETED_SHARE
   const merges: SegmentInfo[][] = []
-  for (const [tier, members] of groupBy(
-    segments,
-    (info) => TIERS.find(({ below }) => liveBytes(info) < below) ?? TIERS[0],
-  )) {
+  const tierOf = (info: SegmentInfo) => TIERS.find(({ below }) => liveBytes(info) < below) ?? TIERS[0]
+  for (const [tier, members] of groupBy(segments, tierOf)) {
     const groups = members.length >= tier.count ? pack(members, policy) : members.map((info) => [info])
     merges.push(...groups.filter((group) => group.length > 1 || isWasted(group[0])))
   }

@@ -9,10 +9,8 @@ import { merge } from './merge.js'
 import type { Advance, Task } from './task.js'
 
 export async function runTask(task: Task, advance: Advance, buffers = new SegmentBuffers()): Promise<WrittenSegment[]> {
-  const [target, source] = [
-    openStorage(task.index),
-    openStorage(task.kind === 'build' ? task.table.location : task.index),
-  ]
+  const target = openStorage(task.index)
+  const source = openStorage(task.kind === 'build' ? task.table.location : task.index)
   try {
     const cache = new BlockCache(16 << 20)
     const index = new SegmentSet(target, task.manifest, cache)

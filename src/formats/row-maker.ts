@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { getOrSet } from '../collections.js'
+import { allEnded, getOrSet } from '../collections.js'
 import type { Row, Value } from './types.js'
 
 type RowMaker = (columns: Value[][], count: number) => Row[]
@@ -30,6 +30,6 @@ export async function* rowBatches(
   const toRows = rowMaker(names)
   for (let left = rowCount; left > 0; left -= batchRows) {
     const count = Math.min(batchRows, left)
-    yield toRows(await Promise.all(columns.map((next) => next(count))), count)
+    yield toRows(await allEnded(columns.map((next) => next(count))), count)
   }
 }

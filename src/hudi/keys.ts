@@ -6,7 +6,7 @@ import { type Field, type Row, type Value, valueAt } from '../formats/types.js'
 import { MAX_KEY_BYTES, MAX_PARTITION_NAME_BYTES } from '../limits.js'
 import { SLASHED_DATES, type TableConfig } from './config.js'
 
-const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__'
+export const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__'
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that Hive escapes
 const ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{[\]^]/g
 

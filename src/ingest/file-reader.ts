@@ -1,6 +1,8 @@
 // Takes the records of one file to a batch's writer: with the columns that its folders name, in the table's types.
+
 import { hasCode, messageOf } from '../errors.js'
 import { type Field, field, isRow, type Row, setEntry } from '../formats/types.js'
+import { DEFAULT_PARTITION } from '../hudi/keys.js'
 import { exactJson } from '../hudi/write/evolution.js'
 import { columnName } from '../hudi/write/shape.js'
 import type { BadRecord } from './checkpoint/bad-records.js'
@@ -23,7 +25,7 @@ export function folderValues({ name }: SourceFile, wanted: string[] | undefined)
   for (const folder of name.includes('=') ? name.split('/').slice(0, -1) : []) {
     const [, key, text] = /^([^=]+)=(.*)$/s.exec(folder)?.map(unescapeFolder) ?? []
     const column = wanted && key ? wanted.find((other) => lowerName(other) === lowerName(key)) : key
-    if (column) values.set(column, text === '' || text === '__HIVE_DEFAULT_PARTITION__' ? null : text)
+    if (column) values.set(column, text === '' || text === DEFAULT_PARTITION ? null : text)
   }
   return [...values]
 }

@@ -22,6 +22,7 @@ import {
   BUILD_OPERATION,
   INDEX_DEFINITIONS_PATH,
   type IndexDefinition,
+  isPartitionedIndex,
   loadMetadataTimeline,
   readIndexDefinitions,
 } from './table.js'
@@ -85,7 +86,7 @@ export async function buildMetadataPartition(
   const timeline = (await loadMetadataTimeline(view.timeline)) as Timeline
   const time = buildTime(view.timeline, timeline)
 
-  const isPartitioned = definition?.indexOptions.isPartitioned === 'true'
+  const isPartitioned = isPartitionedIndex(definition)
   const groups = Array.from(
     { length: isPartitioned ? 0 : groupCount },
     (_, i): TargetGroup => ({ partition: name, fileId: groupFileId(PREFIXES[name], i) }),

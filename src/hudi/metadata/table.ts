@@ -39,6 +39,9 @@ export interface IndexDefinition {
   version?: string
 }
 
+export const isPartitionedIndex = (definition: IndexDefinition | undefined): boolean =>
+  definition?.indexOptions.isPartitioned === 'true'
+
 const prefixOf = ({ fileId }: { fileId: string }): string => fileId.replace(/-\d{4,}(-\d+)?$/, '')
 
 type Definitions = Record<string, IndexDefinition | undefined>
@@ -140,7 +143,7 @@ export class MetadataTable {
   /** `global`, `partitioned`, or undefined if there is no record index. */
   async recordIndexKind(): Promise<'global' | 'partitioned' | undefined> {
     if (!this.has(RECORD_INDEX)) return undefined
-    return (await this.definitions())[RECORD_INDEX]?.indexOptions.isPartitioned === 'true' ? 'partitioned' : 'global'
+    return isPartitionedIndex((await this.definitions())[RECORD_INDEX]) ? 'partitioned' : 'global'
   }
 
   /** `partition` is for a partitioned record index, and only for that. */

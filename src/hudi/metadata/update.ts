@@ -16,12 +16,13 @@ import {
   groupOf,
   PARTITION_STATS,
   PAYLOAD_SCHEMA,
+  type Payload,
   partitionKey,
   RECORD_INDEX,
   RECORD_TYPE,
 } from './payload.js'
 import { LocationEncoder, recordIndexFileId, recordIndexPrefix } from './record-index.js'
-import { type IndexDefinition, type MetadataTable, UNIQUE_KEYS } from './table.js'
+import { type IndexDefinition, isPartitionedIndex, type MetadataTable, UNIQUE_KEYS } from './table.js'
 
 /** The file groups that records can go to: by metadata partition, then by the prefix of their ids. */
 export type Targets = Map<string, Map<string, TargetGroup[]>>
@@ -131,13 +132,13 @@ export class MetadataUpdate {
     return this.timeline.complete(this.time, 'deltacommit', encodeCommit(operation, stats, extra), after)
   }
 
-  private put(partition: string, key: string, payload: Parameters<MetadataChanges['put']>[2]): void {
+  private put(partition: string, key: string, payload: Payload | null): void {
     const groups = this.targets.get(partition)?.values().next().value
     if (groups) this.changes.put(groups[groupOf(Buffer.from(key), groups.length)], key, payload)
   }
 
   private recordIndexGroups(partition: string): TargetGroup[] {
-    const isPartitioned = this.definitions[RECORD_INDEX]?.indexOptions.isPartitioned === 'true'
+    const isPartitioned = isPartitionedIndex(this.definitions[RECORD_INDEX])
     const groups = this.targets.get(RECORD_INDEX)?.get(recordIndexPrefix(isPartitioned ? partition : undefined))
     if (!groups && !isPartitioned) throw new Error('The record index has no file groups')
     return groups ?? [{ partition: RECORD_INDEX, fileId: recordIndexFileId(partition) }]

@@ -6,7 +6,7 @@ import { BlockCache } from '../../storage/cache.js'
 import type { Storage } from '../../storage/storage.js'
 import { TableConfig } from '../config.js'
 import { RECORD_INDEX } from '../metadata/payload.js'
-import { readIndexDefinitions } from '../metadata/table.js'
+import { isPartitionedIndex, readIndexDefinitions } from '../metadata/table.js'
 import { Snapshot } from '../read/snapshot.js'
 import { Timeline } from '../timeline/timeline.js'
 import { prepareMetadataTable } from './metadata-plan.js'
@@ -114,7 +114,7 @@ export class WriteSession {
         readIndexDefinitions(storage),
       ])
       if (!stored) await config.save(storage)
-      const kind = definitions[RECORD_INDEX]?.indexOptions.isPartitioned === 'true' ? 'partitioned' : 'global'
+      const kind = isPartitionedIndex(definitions[RECORD_INDEX]) ? 'partitioned' : 'global'
       const recordIndex = config.metadataPartitions.includes(RECORD_INDEX) ? kind : undefined
       const session = new WriteSession(
         storage,

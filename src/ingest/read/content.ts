@@ -75,14 +75,7 @@ export class Content {
 
   /** The bytes as they are stored. What is appended to a local file meanwhile is left to a later batch. */
   async *stored(): AsyncGenerator<Buffer> {
-    const { path, name, size, storage } = this.file
-    const chunks =
-      (this.fetched && [await this.fetched]) ??
-      storage?.stream(name) ??
-      (size <= CHUNK_BYTES
-        ? [readSmall(path, size)]
-        : createReadStream(path, { highWaterMark: CHUNK_BYTES, end: size - 1 }))
-    for await (const bytes of chunks) {
+    for await (const bytes of await this.chunks()) {
       this.hash.update(bytes)
       this.size += bytes.length
       this.onRead?.(bytes.length)
@@ -95,7 +88,8 @@ export class Content {
     if (this.file.size < earlier.size) return 'changed'
     const prefix = createHash('sha1')
     let left = earlier.size
-    let [last, next]: (number | undefined)[] = [LF]
+    let last = LF
+    let next: number | undefined
     for await (const bytes of this.stored()) {
       const part = bytes.subarray(0, left)
       prefix.update(part)
@@ -160,6 +154,14 @@ export class Content {
       spool.clear()
       local.release()
     }
+  }
+
+  private async chunks(): Promise<Iterable<Buffer> | AsyncIterable<Buffer>> {
+    const { path, name, size, storage } = this.file
+    if (this.fetched) return [await this.fetched]
+    if (storage) return storage.stream(name)
+    if (size <= CHUNK_BYTES) return [readSmall(path, size)]
+    return createReadStream(path, { highWaterMark: CHUNK_BYTES, end: size - 1 })
   }
 
   private async *gunzipped(): AsyncGenerator<Buffer> {

@@ -54,13 +54,8 @@ export function findLayout(path: string, head: Buffer, isAll: boolean, settings:
   const [best, second] = readings
     .filter(({ columns, titles, agreement }) => columns > 1 && (titles === 0 || agreement >= 0.5))
     .sort((a, b) => b.agreement - a.agreement || b.columns - a.columns)
-  if (
-    second?.agreement === best?.agreement &&
-    second &&
-    second.columns === best.columns &&
-    best.dialect.separator !== usual
-  )
-    throw twoSeparators(path, best, second)
+  const isTied = second && second.agreement === best.agreement && second.columns === best.columns
+  if (isTied && best.dialect.separator !== usual) throw twoSeparators(path, best, second)
   const chosen = best ?? (readings.find(({ dialect }) => dialect.separator === (given ?? usual)) as Reading)
   const [header, ...rows] = chosen.rows.slice(chosen.titles)
   if (header && settings.header !== false) checkHeader(`${path}, line ${header.line}`, header, rows, settings)
