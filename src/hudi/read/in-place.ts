@@ -71,12 +71,8 @@ async function differingRows(
   field: Field,
   most: number,
 ): Promise<number[] | undefined> {
-  const [old, now] = await Promise.all([before, after].map(({ parquet }) => plainPages(parquet, field.name)))
-  const wanted = (from: number) => {
-    const [a, b] = [old.get(from), now.get(from)]
-    return !(a && b && a.kind === b.kind && a.bytes.equals(b.bytes))
-  }
-  const range = { from: 0, to: after.rowCount, wanted }
+  const same = await samePages(plainPages(before.parquet, field.name), plainPages(after.parquet, field.name))
+  const range = { from: 0, to: after.rowCount, wanted: (from: number) => !same.has(from) }
   const oldRuns = before.strings(field, range)
   const rows: number[] = []
   let known: StringRun | undefined
@@ -93,9 +89,27 @@ async function differingRows(
   return rows
 }
 
-/** By first row, the pages of a flat column whose stored bytes, with their `kind`, settle their values. */
-async function plainPages(parquet: ParquetFile, name: string): Promise<Map<number, { kind: string; bytes: Buffer }>> {
-  const pages = new Map<number, { kind: string; bytes: Buffer }>()
+/** A page whose stored bytes, with their `kind`, settle its values. */
+interface PlainPage {
+  firstRow: number
+  kind: string
+  bytes: Buffer
+}
+
+/** The first rows of the pages that both have. They are compared as they come, since keys can be most of a file. */
+async function samePages(before: AsyncIterator<PlainPage>, after: AsyncIterable<PlainPage>): Promise<Set<number>> {
+  const same = new Set<number>()
+  let known = await before.next()
+  for await (const { firstRow, kind, bytes } of after) {
+    while (!known.done && known.value.firstRow < firstRow) known = await before.next()
+    if (known.done) break
+    const old = known.value
+    if (old.firstRow === firstRow && old.kind === kind && old.bytes.equals(bytes)) same.add(firstRow)
+  }
+  return same
+}
+
+async function* plainPages(parquet: ParquetFile, name: string): AsyncGenerator<PlainPage> {
   const column = parquet.columns.get(name)
   const { groupStarts } = parquet
   for (let group = 0; column?.kind === 'leaf' && group + 1 < groupStarts.length; group++) {
@@ -103,7 +117,6 @@ async function plainPages(parquet: ParquetFile, name: string): Promise<Map<numbe
     const kind = `${chunk.codec} ${column.definition}`
     if (!chunk.isSealed || chunk.dictionaryPages > 0) continue
     for await (const { from, bytes } of chunk.spans(0, groupStarts[group + 1] - groupStarts[group]))
-      pages.set(groupStarts[group] + from, { kind, bytes })
+      yield { firstRow: groupStarts[group] + from, kind, bytes }
   }
-  return pages
 }
