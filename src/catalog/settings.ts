@@ -3,9 +3,7 @@ import { LakesearchError } from '../errors.js'
 import { splitList } from '../hudi/properties.js'
 import {
   atLeast,
-  type Conf,
   flag,
-  isSyncKey,
   list,
   nonEmpty,
   oneOf,
@@ -13,7 +11,8 @@ import {
   parseSetting,
   text,
   type ValuesOf,
-} from '../hudi/write/settings.js'
+} from '../hudi/setting-parsers.js'
+import { type Conf, isSyncKey } from '../hudi/write/settings.js'
 import { CATALOGS, type CatalogName } from './types.js'
 
 const HIVE = 'hoodie.datasource.hive_sync.'

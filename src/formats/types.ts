@@ -45,6 +45,13 @@ export const field = (
 export const isScalar = (type: DataType): type is ScalarType =>
   type.kind !== 'list' && type.kind !== 'map' && type.kind !== 'record'
 
+/** A record's fields, a list's element or a map's value. A scalar has none. */
+export function childrenOf(type: DataType): Field[] {
+  if (type.kind === 'record') return type.fields
+  if (type.kind === 'list') return [type.element]
+  return type.kind === 'map' ? [type.value] : []
+}
+
 export const isRow = (value: unknown): value is Row =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array)
 

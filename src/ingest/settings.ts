@@ -3,7 +3,6 @@ import { LakesearchError } from '../errors.js'
 import type { Field } from '../formats/types.js'
 import {
   atLeast,
-  type Conf,
   flag,
   list,
   nonEmpty,
@@ -12,7 +11,8 @@ import {
   parseSetting,
   text,
   type ValuesOf,
-} from '../hudi/write/settings.js'
+} from '../hudi/setting-parsers.js'
+import type { Conf } from '../hudi/write/settings.js'
 import { parseDdl } from './ddl.js'
 import { checkEncoding } from './read/content.js'
 import { FORMATS } from './read/formats.js'

@@ -1,6 +1,15 @@
 // A field or a filterable column is named by a path, such as `author.name`, that may lead through records and lists.
 import { LakesearchError } from '../errors.js'
-import { type DataType, entryOf, type Field, isRow, type Row, type Value } from '../formats/types.js'
+import {
+  childrenOf,
+  type DataType,
+  entryOf,
+  type Field,
+  isRow,
+  isScalar,
+  type Row,
+  type Value,
+} from '../formats/types.js'
 
 export interface Resolved {
   /** The top-level column. */
@@ -56,11 +65,8 @@ export function isText(type: DataType): boolean {
   return kinds.includes('string') && !kinds.some((kind) => ['decimal', 'date', 'time', 'timestamp'].includes(kind))
 }
 
-function leafKinds(type: DataType): string[] {
-  if (type.kind === 'record') return type.fields.flatMap((child) => leafKinds(child.type))
-  if ('element' in type) return leafKinds(type.element.type)
-  return 'value' in type ? leafKinds(type.value.type) : [type.kind]
-}
+const leafKinds = (type: DataType): string[] =>
+  isScalar(type) ? [type.kind] : childrenOf(type).flatMap((child) => leafKinds(child.type))
 
 /** The columns cut down to what the paths lead to, so that naming one part of a record does not show the others. */
 export function keepPaths(fields: Field[], paths: string[]): Field[] {

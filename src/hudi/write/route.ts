@@ -80,8 +80,9 @@ export async function route(job: Job, routes: Routes): Promise<void> {
   const dropsDuplicates =
     operation === 'insert' && Boolean(settings.dropDuplicates ?? settings.insertDuplicates === 'drop')
   const changes = operation === 'upsert' || operation === 'delete'
-  const hasGlobalIndex = (await snapshot.view.metadataTable?.recordIndexKind()) === 'global'
-  const isIndexed = (await snapshot.view.metadataTable?.recordIndexKind()) !== undefined
+  const indexKind = await snapshot.view.metadataTable?.recordIndexKind()
+  const hasGlobalIndex = indexKind === 'global'
+  const isIndexed = indexKind !== undefined
   const locates = snapshot.slices.length > replaced.size && (changes || dropsDuplicates || isIndexed)
   const isLocal = !policy.isGlobal && !hasGlobalIndex && operation !== 'delete'
   const wanted = { count: batch.length, keys: () => batch.sorted(), partitions: isLocal ? batch.partitions : undefined }
@@ -207,12 +208,8 @@ class Router {
       if (this.insert(record) && (mode.hasGlobalIndex ? all : found).length > 0) routes.repeatsKeys = true
       return
     }
-    if (
-      mode.dropsDuplicates ||
-      (this.referee &&
-        (found.length > 1 || found[0].slice.partition !== partition) &&
-        !(await this.beatsAll(record, found)))
-    ) {
+    const spansSlices = found.length > 1 || found[0].slice.partition !== partition
+    if (mode.dropsDuplicates || (this.referee && spansSlices && !(await this.beatsAll(record, found)))) {
       routes.skipped++
       return
     }
@@ -233,8 +230,9 @@ class Router {
   private async beatsAll(record: ByteSink, found: Location[]): Promise<boolean> {
     const referee = this.referee as Referee
     const values = referee.valuesOf(record.bytes, 0, record.length)
+    if (!values) return true
     const key = this.key.view()
-    for (const { slice, position } of values ? found : []) {
+    for (const { slice, position } of found) {
       const reader = await this.job.snapshot.reader(slice)
       const positions: number[] = []
       if (await reader.holds(position, key.toString())) positions.push(position as number)

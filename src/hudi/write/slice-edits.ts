@@ -87,12 +87,16 @@ export class SliceEdits {
       const { intent } = this.record(key)
       const values = referee?.valuesOf(this.buffer, 0, this.offsets[key + 1] - this.offsets[key])
       let wins = true
-      for (const { position } of referee && values ? copies : []) {
-        const { ordering, fields } = referee as Referee
-        wins &&= ordering.laterWins(ordering.valuesOf(await reader.rowAt(position, fields)), values)
+      if (referee && values) {
+        const { ordering, fields } = referee
+        for (const { position } of copies)
+          wins &&= ordering.laterWins(ordering.valuesOf(await reader.rowAt(position, fields)), values)
       }
-      if (!wins) lost++
-      for (const [i, { position }] of wins ? copies.entries() : []) {
+      if (!wins) {
+        lost++
+        continue
+      }
+      for (const [i, { position }] of copies.entries()) {
         const replacement = intent === INTENT.write && i === 0 ? () => this.record(key).cells : undefined
         edits.push({ position, key, replacement, removesKey: intent !== INTENT.write && i === 0 })
       }

@@ -1,4 +1,4 @@
-import { type Field, isScalar, typeName } from '../../formats/types.js'
+import { childrenOf, type Field, isScalar, typeName } from '../../formats/types.js'
 import { BlockCache } from '../../storage/cache.js'
 import type { Storage } from '../../storage/storage.js'
 import { TableConfig } from '../config.js'
@@ -39,14 +39,16 @@ export async function beginBatch(storage: Storage, options: SessionOptions): Pro
 export async function commitBatch(storage: Storage, batch: Batch, options: BatchOptions): Promise<WriteResult> {
   batch.fieldsAfter(batch.fields)
   // Another writer may make the table first, and the batch's keys and paths must suit that table.
-  const {
-    keyFields: key,
-    partitionFields: partitionBy,
-    isHiveStyle: hiveStyle,
-    encodesPartitions: urlEncode,
-  } = batch.config
-  const dropsPartitions = batch.config.droppedFields.length > 0
-  const settings = { ...options.settings, key, partitionBy, hiveStyle, urlEncode, dropsPartitions }
+  const { config } = batch
+  const dropsPartitions = config.droppedFields.length > 0
+  const settings = {
+    ...options.settings,
+    key: config.keyFields,
+    partitionBy: config.partitionFields,
+    hiveStyle: config.isHiveStyle,
+    urlEncode: config.encodesPartitions,
+    dropsPartitions,
+  }
   const pipeline = options.operation === 'delete' ? undefined : PagePipeline.start(batch.bytes)
   try {
     return await WriteSession.run(storage, { ...options, settings }, async (session) => {
@@ -138,14 +140,6 @@ function changesType(before: Field[], after: Field[]): boolean {
   return before.some(({ name, type }) => {
     const next = after.find((other) => other.name === name)?.type
     if (!next || next.kind !== type.kind || isScalar(type)) return !next || typeName(next) !== typeName(type)
-    const children = (parent: Field['type']) =>
-      parent.kind === 'record'
-        ? parent.fields
-        : 'element' in parent
-          ? [parent.element]
-          : 'value' in parent
-            ? [parent.value]
-            : []
-    return changesType(children(type), children(next))
+    return changesType(childrenOf(type), childrenOf(next))
   })
 }
