@@ -6,10 +6,12 @@ import type { Outcome } from './thread-entry.js'
 /** Runs a module's default export on worker threads, which start when they are first needed. */
 export class Threads<Task, Result> {
   private started = false
+  /** Why a thread failed outside any task, as when it could not start. */
+  private failure: unknown
   private readonly pool = lazy(async (): Promise<Piscina> => {
     this.started = true
     const { Piscina } = await import('piscina')
-    return new Piscina({
+    const pool = new Piscina({
       filename: new URL('./thread-entry.js', import.meta.url).href,
       workerData: this.module.href,
       minThreads: this.count,
@@ -18,6 +20,11 @@ export class Threads<Task, Result> {
       atomics: 'disabled',
       // The parent's own flags, such as --input-type or --eval, are not for its workers.
       execArgv: [],
+    })
+    // Without a listener the process would end. Ending the pool fails the tasks that would wait for ever.
+    return pool.on('error', (error) => {
+      this.failure ??= error
+      void pool.destroy()
     })
   })
 
@@ -34,7 +41,11 @@ export class Threads<Task, Result> {
   }
 
   async run(task: Task): Promise<Result> {
-    const outcome: Outcome<Result> = await (await this.pool()).run(task)
+    const pool = await this.pool()
+    if (this.failure) throw this.failure
+    const outcome: Outcome<Result> = await pool.run(task).catch((error) => {
+      throw this.failure ?? error
+    })
     if ('code' in outcome) throw fromErrorData(outcome)
     if ('error' in outcome) throw Object.assign(outcome.error, outcome.details)
     return outcome.result
