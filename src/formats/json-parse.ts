@@ -17,6 +17,32 @@ export function parseJson(text: string): unknown {
   return withNumbers(value, parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue }))
 }
 
+/** Half of a surrogate pair, with which no text that can be stored begins. */
+const NOT_FINITE_MARK = '\udc00'
+
+/** Like `parseJson`, and takes the NaN and Infinity that Python writes and Spark reads. */
+export function parseRecord(text: string): unknown {
+  try {
+    return parseJson(text)
+  } catch (error) {
+    if (!/NaN|Infinity/.test(text)) throw error
+    let isInString = false
+    const quoted = text.replace(/\\.|"|NaN|-?Infinity/g, (token) => {
+      if (token === '"') isInString = !isInString
+      return isInString || token === '"' || token[0] === '\\' ? token : `"${NOT_FINITE_MARK}${token}"`
+    })
+    return withNotFinite(parseJson(quoted))
+  }
+}
+
+function withNotFinite(value: unknown, depth = 0): unknown {
+  if (typeof value === 'string') return /^\udc00(NaN|-?Infinity)$/.test(value) ? Number(value.slice(1)) : value
+  if (typeof value !== 'object' || value === null || depth > MAX_NESTING) return value
+  for (const [key, item] of Object.entries(value))
+    setEntry(value as Record<string, unknown>, key, withNotFinite(item, depth + 1))
+  return value
+}
+
 function hasNumber(value: unknown, depth = 0): boolean {
   if (typeof value !== 'object' || value === null || depth > MAX_NESTING) return typeof value === 'number'
   for (const key in value) if (hasNumber((value as Record<string, unknown>)[key], depth + 1)) return true

@@ -19,7 +19,7 @@ export class Spool {
   private fd = -1
   private spilled = 0
   /** How much of `tail` a pool thread was given to write, and when all such writes have ended. */
-  private ahead = 0
+  private ahead: { length: number; isWritten: boolean } | undefined
   private writing: Promise<unknown> | undefined
 
   constructor(private readonly memoryBytes = 4 << 20) {
@@ -48,24 +48,32 @@ export class Spool {
   /** Has a pool thread begin what the next `flush` does, for which that then need not wait. */
   flushAhead(): void {
     const fd = this.openFile()
+    const ahead = { length: this.tail.length, isWritten: false }
     // If it fails, `flush` tries again and meets the error. The spool is kept from the garbage collector until then.
-    const written = new Promise((resolve) =>
-      write(fd, this.tail.bytes, 0, this.tail.length, this.spilled, () => resolve(this)),
+    const ended = new Promise((resolve) =>
+      write(fd, this.tail.bytes, 0, ahead.length, this.spilled, (error, count) => {
+        ahead.isWritten = !error && count === ahead.length
+        resolve(this)
+      }),
     )
-    this.writing = Promise.all([this.writing, written])
-    this.ahead = this.tail.length
+    this.writing = Promise.all([this.writing, ended])
+    this.ahead = ahead
   }
 
   /** Moves `tail` to the file. */
   flush(): void {
     const { tail, ahead } = this
     const fd = this.openFile()
-    const isWritten = ahead > 0 && ahead === tail.length && fstatSync(fd).size === this.size
+    // The callback may be waiting for this thread. Linux extends a file only once it has the bytes.
+    const isWritten =
+      ahead?.length === tail.length &&
+      (ahead.isWritten || (process.platform === 'linux' && fstatSync(fd).size === this.size))
     if (!isWritten) writeFully(fd, tail.view(), this.spilled)
     // The pool thread may yet read it.
-    if (!isWritten && ahead > 0) this.tail = this.newTail()
+    if (!isWritten && ahead) this.tail = this.newTail()
     this.spilled += tail.length
-    this.ahead = tail.length = 0
+    this.ahead = undefined
+    tail.length = 0
   }
 
   /** Fills `target` with the bytes from `offset`. */
@@ -95,8 +103,8 @@ export class Spool {
       else closeSync(fd)
     }
     this.fd = -1
-    this.writing = undefined
-    this.spilled = this.ahead = this.tail.length = 0
+    this.writing = this.ahead = undefined
+    this.spilled = this.tail.length = 0
   }
 
   private newTail(): ByteSink {

@@ -137,3 +137,17 @@ describe.skipIf(!hasFixtures)('files that other programs wrote', () => {
     )
   })
 })
+
+test('the NaN and Infinity that Python writes in JSON are numbers', async () => {
+  const { load, rows, warnings } = setUp()
+  await load(
+    '{"_id": "a", "x": 1.5, "note": "a \\" NaN"}\n{"_id": "b", "x": NaN, "note": "Infinity", "list": [-Infinity], "id": 12345678901234567}\n',
+  )
+  expect(await rows()).toEqual([
+    { _id: 'a', x: 1.5, note: 'a " NaN', list: null, id: null },
+    { _id: 'b', x: Number.NaN, note: 'Infinity', list: [-Infinity], id: 12345678901234567n },
+  ])
+  expect(warnings).toEqual([])
+  await load(`{"_id": "c", "x": NaN, "note": "${'long \\n'.repeat(3_000_000)}"}\n`)
+  expect((await rows()).find(({ _id }) => _id === 'c').x).toBeNaN()
+})

@@ -1,6 +1,6 @@
 // Cuts JSON text into records: one on each line or, for a file that is an array or is indented, one for each outermost object.
 import { messageOf } from '../../errors.js'
-import { parseJson } from '../../formats/json-parse.js'
+import { parseRecord } from '../../formats/json-parse.js'
 import { MAX_RECORD_BYTES } from '../../limits.js'
 import { type Content, decodeUtf8, LF, unreadable } from './content.js'
 import type { Receiver } from './formats.js'
@@ -97,7 +97,7 @@ export function readJson(content: Content, multiLine: boolean | undefined, recei
     if (trimmed === '') return
     let record: unknown
     try {
-      record = parseJson(trimmed)
+      record = parseRecord(trimmed)
     } catch (error) {
       return receiver.reject(line, `The record is not valid JSON (${messageOf(error).slice(0, 160)}).`, text)
     }
