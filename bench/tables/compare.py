@@ -65,6 +65,8 @@ def run_spark(spark, job):
     frame = spark.read.format('hudi').options(**READ).load(table)
     assert frame.count() == job['rows']
     return seconds | {'scan': [timed(frame.write.format('noop').mode('overwrite').save) for _ in range(job['scans'])],
+                      # On the JVM's side, or the rows would go through Python.
+                      'rows': [timed(frame._jdf.rdd().count) for _ in range(job['scans'])],
                       'export': [timed(frame.write.mode('overwrite').json, f'{table}.json') for _ in range(job['scans'])],
                       'lookup': [timed(look_up, key) for key in job['keys']]}
 

@@ -18,7 +18,8 @@ async function run({ docs, rows, upserts, scans, keys, folder }) {
   const exported = await timeEach(Array(scans), () => writeFile(`${to}.json`, table.readJsonLines()))
   const lookup = await timeEach(keys, async (key) => equal((await table.get(key)).length, 1))
   await table.close()
-  return { load, 'bulk load': bulk, upsert, scan, export: exported, lookup }
+  // A scan always makes objects, so it stands beside Spark's scan into columns and beside its scan into rows.
+  return { load, 'bulk load': bulk, upsert, scan, rows: scan, export: exported, lookup }
 }
 
 let seconds
