@@ -33,10 +33,9 @@ export class Proposer {
     const isScored = list.isScored()
     const from = isScored ? list.docs.docs : blockDocs
     const impacts = isScored ? list.impacts : blockImpacts
-    let { block } = this
+    let block = nextReaching(bounds, this.block, least)
     let size = 0
-    for (; block < bounds.length && size < wanted; block++) {
-      if (bounds[block] < least) continue
+    for (; block < bounds.length && size < wanted; block = nextReaching(bounds, block + 1, least)) {
       let i = isScored ? block << BLOCK_BITS : 0
       for (const end = isScored ? Math.min(i + BLOCK, impacts.length) : list.readBlock(block); i < end; i++) {
         docs[size] = from[i]
@@ -48,6 +47,11 @@ export class Proposer {
     this.wanted = Math.min(CAPACITY, wanted * 2)
     return size
   }
+}
+
+function nextReaching(bounds: Float32Array, block: number, least: number): number {
+  while (block < bounds.length && bounds[block] < least) block++
+  return block
 }
 
 /** Makes candidates of a list's postings from `start` on, without scores. Returns how many. */

@@ -84,6 +84,11 @@ export class DocList {
     return true
   }
 
+  /** Whether `table` has a bit for each ordinal, and fewer words of them than there are postings. */
+  isDense(): boolean {
+    return this.shift === 0 && this.count > this.documents >>> 5 && this.hasTable()
+  }
+
   /** Sets `indices[c]` to the index of the posting of `docs[c]`, or to -1. */
   indicesOf(docs: Int32Array, size: number, indices: Int32Array): void {
     if (this.hasTable()) for (let c = 0; c < size; c++) indices[c] = this.indexOf(docs[c])

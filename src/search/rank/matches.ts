@@ -1,5 +1,5 @@
 // Goes through all the matches of a plan without ranking them: for totals, facets, sorting, and groups inside other groups.
-import { lowestBit, popcount } from '../../bytes/packed.js'
+import { lowestBit, popcount, setBit } from '../../bytes/packed.js'
 import { addScores, CAPACITY, docs, dropUnwanted, keepMembers, scores, takeMembers } from './candidates.js'
 import { requiredLists, scorePhrases, sift } from './conjunction.js'
 import { DocList } from './doc-list.js'
@@ -53,8 +53,16 @@ function countBoth(a: DocList, b: DocList, plan: SegmentPlan): number {
   const [shorter, longer] = a.count < b.count ? [a, b] : [b, a]
   const live = { ...plan, excluded: [] }
   let count = 0
+  if (shorter.isDense() && longer.isDense()) return countBothBits(shorter.table, longer.table, plan)
   for (let start = 0; start < shorter.count; start += CAPACITY)
     count += dropUnwanted(keepMembers(takeMembers(shorter, start), longer), live)
+  return count
+}
+
+function countBothBits(a: Int32Array, b: Int32Array, { norms }: SegmentPlan): number {
+  const deleted = norms.deletions?.bits
+  let count = 0
+  for (let i = 0; i < a.length; i += 2) count += popcount(a[i] & b[i] & ~(deleted ? deleted[i >>> 1] : 0))
   return count
 }
 
@@ -75,13 +83,19 @@ function markMatches(plan: SegmentPlan): number {
 
 function mark(list: DocList, words: number): void {
   const bits = marks
-  if (list.shift === 0 && list.count > words && list.hasTable()) {
+  if (list.isDense()) {
     const { table } = list
     for (let i = 0; i < words; i++) bits[i] |= table[i * 2]
     return
   }
-  for (let start = 0; start < list.count; start += CAPACITY)
-    for (let c = takeMembers(list, start) - 1; c >= 0; c--) bits[docs[c] >>> 5] |= 1 << docs[c]
+  for (let start = 0; start < list.count; start += CAPACITY) {
+    const size = takeMembers(list, start)
+    // Neighbours often share a word, and each would wait for the other's write, so two halves take turns.
+    for (let c = 0, half = size >>> 1; c < size - half; c++) {
+      setBit(bits, docs[c])
+      setBit(bits, docs[c + half])
+    }
+  }
 }
 
 /** Completes the scores of the candidates that `forEachMatch` made. */
