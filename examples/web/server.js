@@ -21,11 +21,9 @@ const file = (url, type) => async (c) => c.body(await readFile(url), 200, { 'Con
 app.get('/', file(new URL('index.html', import.meta.url), 'text/html'))
 app.get('/page.js', file(new URL('page.js', import.meta.url), 'text/javascript'))
 // The client's files as they were installed. A bundler would do instead.
+const installed = new URL('dist/src/', import.meta.resolve('lakesearch/package.json'))
 for (const name of ['client/index.js', 'client/connection.js', 'client/json.js', 'errors.js'])
-  app.get(
-    `/lakesearch/${name}`,
-    file(new URL(`../${name}`, import.meta.resolve('lakesearch/client')), 'text/javascript'),
-  )
+  app.get(`/lakesearch/${name}`, file(new URL(name, installed), 'text/javascript'))
 
 serve({ fetch: app.fetch, hostname: '127.0.0.1', port: Number(process.env.PORT ?? 3000) }, ({ port }) =>
   console.log(`Listening on http://127.0.0.1:${port}`),
