@@ -21,7 +21,8 @@ let server, cluster, table, tableAt, indexAt
 /** The layout of `npm install --global --prefix`, with Node beside it. The dependencies are only linked, to save time. */
 function install() {
   const { files } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'))
-  for (const name of [...files, 'package.json']) cpSync(join(ROOT, name), join(PACKAGE, name), { recursive: true })
+  for (const name of [...files, 'package.json'].filter((name) => !name.endsWith('.d.ts')))
+    cpSync(join(ROOT, name), join(PACKAGE, name), { recursive: true })
   symlinkSync(join(ROOT, 'node_modules'), join(PACKAGE, 'node_modules'))
   mkdirSync(join(runtime, 'bin'))
   symlinkSync('../lib/node_modules/lakesearch/dist/lib/cli.js', join(runtime, 'bin/lakesearch'))
