@@ -47,6 +47,15 @@ export class Proposer {
     this.wanted = Math.min(CAPACITY, wanted * 2)
     return size
   }
+
+  /** Like `next`, without scores. The impacts are not looked at while none can be too low. */
+  nextMembers(least: number): number {
+    if (least > 0) return this.next(least, 0)
+    const size = takeMembers(this.list.docs, this.block << BLOCK_BITS, Math.max(BLOCK, this.wanted))
+    this.block += Math.ceil(size / BLOCK)
+    this.wanted = Math.min(CAPACITY, this.wanted * 2)
+    return size
+  }
 }
 
 function nextReaching(bounds: Float32Array, block: number, least: number): number {
@@ -55,8 +64,8 @@ function nextReaching(bounds: Float32Array, block: number, least: number): numbe
 }
 
 /** Makes candidates of a list's postings from `start` on, without scores. Returns how many. */
-export function takeMembers(list: DocList, start: number): number {
-  const size = Math.min(CAPACITY, list.count - start)
+export function takeMembers(list: DocList, start: number, most = CAPACITY): number {
+  const size = Math.min(most, list.count - start)
   list.copy(start, start + size, docs, 0)
   return size
 }

@@ -39,7 +39,7 @@ export function rankConjunction(plan: SegmentPlan, top: TopDocs, counts: boolean
   const proposer = counts || !lead.passedOver() ? undefined : new Proposer(lead)
   for (let start = 0; proposer ? !proposer.isDone : start < lead.docs.count; start += CAPACITY) {
     const bar = top.bar / SLACK
-    let size = sift(plan, lists, proposer?.next((bar - others) / leadWeight, 0) ?? takeMembers(lead.docs, start))
+    let size = sift(plan, lists, proposer?.nextMembers((bar - others) / leadWeight) ?? takeMembers(lead.docs, start))
     total += size
     for (let i = 0; i < scorers.length && size > 0; i++) size = addScores(size, scorers[i], bar - rest[i + 1])
     collect(size, top)
