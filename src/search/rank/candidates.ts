@@ -13,6 +13,8 @@ export const docs = new Int32Array(CAPACITY + BLOCK)
 export const scores = new Float64Array(CAPACITY + BLOCK)
 /** Each candidate's posting in the list that was probed last. */
 const indices = new Int32Array(CAPACITY + BLOCK)
+/** Most postings have at least this share of their list's best impact. */
+const USUAL_IMPACT = 0.4
 
 /** Goes through a list in steps that each give at most `CAPACITY` candidates. */
 export class Proposer {
@@ -48,10 +50,10 @@ export class Proposer {
     return size
   }
 
-  /** Like `next`, without scores. The impacts are not looked at while none can be too low. */
+  /** Like `next`, without scores. While few impacts can be too low, it is cheaper not to look at them. */
   nextMembers(least: number): number {
-    if (least > 0) return this.next(least, 0)
-    const size = takeMembers(this.list.docs, this.block << BLOCK_BITS, Math.max(BLOCK, this.wanted))
+    if (least > this.list.best * USUAL_IMPACT) return this.next(least, 0)
+    const size = takeMembers(this.list.docs, this.block << BLOCK_BITS, this.wanted)
     this.block += Math.ceil(size / BLOCK)
     this.wanted = Math.min(CAPACITY, this.wanted * 2)
     return size

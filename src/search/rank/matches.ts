@@ -1,10 +1,13 @@
 // Goes through all the matches of a plan without ranking them: for totals, facets, sorting, and groups inside other groups.
 import { lowestBit, popcount, setBit } from '../../bytes/packed.js'
-import { addScores, CAPACITY, docs, dropUnwanted, keepMembers, scores, takeMembers } from './candidates.js'
+import { addScores, CAPACITY, docs, dropMembers, dropUnwanted, keepMembers, scores, takeMembers } from './candidates.js'
 import { requiredLists, scorePhrases, sift } from './conjunction.js'
 import { DocList } from './doc-list.js'
 import type { SegmentPlan } from './plan.js'
 import { ScoredList } from './scored-list.js'
+
+/** A probe of another list costs about as much as marking this many postings. */
+const PROBE_COST = 2
 
 /** A plan that asks for nothing matches every document. */
 export const isBrowsing = ({ scorers, phrases }: SegmentPlan): boolean => scorers.length + phrases.length === 0
@@ -38,14 +41,39 @@ export function forEachMatch(plan: SegmentPlan, visit: (size: number) => unknown
 export function countMatches(plan: SegmentPlan): number {
   const { scorers, excluded, rejected } = plan
   const required = scorers.find(({ isRequired }) => isRequired)
-  const [first, second, third] = required ? [required] : scorers
-  if (first && !rejected && !third && excluded.length + (second ? 1 : 0) < 2) {
-    const other = excluded[0] ?? second?.list.docs
-    return first.list.liveCount + (second?.list.liveCount ?? 0) - (other ? countBoth(first.list.docs, other, plan) : 0)
-  }
-  if (required) return forEachMatch(plan, () => {})
+  if (required && (rejected || excluded.length > 1)) return forEachMatch(plan, () => {})
+  if (required) return required.list.liveCount - (excluded[0] ? countBoth(required.list.docs, excluded[0], plan) : 0)
+  const lists = scorers.map(({ list }) => list).sort((a, b) => b.docs.count - a.docs.count)
+  if (lists.length > 0 && !rejected && excluded.length === 0 && prefersProbes(lists, plan))
+    return countUnion(lists, plan)
   let count = 0
   for (let i = markMatches(plan) - 1, bits = marks; i >= 0; i--) count += popcount(bits[i])
+  return count
+}
+
+/** Marking costs a pass over the segment's bits and all postings, but probing grows with the square of the lists. */
+function prefersProbes(lists: ScoredList[], { documents }: SegmentPlan): boolean {
+  let probes = 0
+  let marking = documents >>> 5
+  for (let t = 0; t < lists.length; t++) {
+    const { count } = lists[t].docs
+    probes += t * count
+    marking += Math.min(count, documents >>> 5)
+  }
+  return lists.length <= 2 || probes * PROBE_COST < marking
+}
+
+/** Each list adds its documents that no longer one has. `lists` are the longest first. */
+function countUnion(lists: ScoredList[], plan: SegmentPlan): number {
+  let count = lists[0].liveCount
+  if (lists.length > 1) count += lists[1].liveCount - countBoth(lists[0].docs, lists[1].docs, plan)
+  for (let t = 2; t < lists.length; t++) {
+    for (let start = 0; start < lists[t].docs.count; start += CAPACITY) {
+      let size = takeMembers(lists[t].docs, start)
+      for (let u = 0; u < t; u++) size = dropMembers(size, lists[u].docs)
+      count += dropUnwanted(size, plan)
+    }
+  }
   return count
 }
 
