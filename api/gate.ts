@@ -16,6 +16,14 @@ interface Waiter {
 const overloaded = () =>
   new LakesearchError('overloaded', 'The service has more requests than it can answer. Try again in a second.')
 
+/** Pauses until the loop has had nothing to do. It accepts one connection a turn, so a backlog of them takes a while. */
+async function letIn(): Promise<void> {
+  const began = performance.now()
+  const { idleTime } = performance.nodeTiming
+  do await sleep(PAUSE_MS)
+  while (performance.nodeTiming.idleTime - idleTime < PAUSE_MS / 8 && performance.now() - began < SLICE_MS)
+}
+
 export class Gate {
   private readonly queue: Waiter[] = []
   private pending = 0
@@ -57,7 +65,7 @@ export class Gate {
   private async drain(): Promise<void> {
     const { queue } = this
     do {
-      await sleep(PAUSE_MS)
+      await letIn()
       this.busySince = performance.now()
       while (queue.length > 0 && performance.now() - this.busySince <= SLICE_MS) {
         if (performance.now() - queue[0].since > this.maxWaitMs) queue[0].reject(overloaded())

@@ -161,3 +161,16 @@ test('the gate refuses requests past its number and its wait, and then recovers'
   const all = await outcomes(new Gate(1000, 100), 100, hold(30))
   expect([all[0], all.at(-1)]).toEqual(['done', 'overloaded'])
 })
+
+test('a busy gate lets a whole backlog in before it goes on, though that takes a turn of the loop for each', async () => {
+  const gate = new Gate()
+  const hold = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
+  await gate.run(async () => hold(150))
+  let backlog = 10
+  const accept = () => {
+    hold(1)
+    if (--backlog > 0) setImmediate(accept)
+  }
+  setImmediate(accept)
+  expect(await gate.run(async () => backlog)).toBe(0)
+})
