@@ -24,7 +24,7 @@ const text = (x, y, style, content) => `<text x="${x}" y="${y}" class="${style}"
 const rowY = (row) => HEAD + (row + 0.5) * ROW_HEIGHT
 const tickLabel = (power) => (10 ** power).toLocaleString('en', { notation: 'compact' })
 
-function panel({ title, values }, styles, format) {
+function panel({ title, values, labels }, styles) {
   const powers = values.filter((value) => value !== null).map(Math.log10)
   const least = Math.floor(Math.min(...powers))
   const most = Math.floor(Math.max(...powers)) + 1
@@ -41,24 +41,24 @@ function panel({ title, values }, styles, format) {
   for (const [row, value] of values.entries()) {
     const y = rowY(row)
     if (value === null) {
-      parts.push(text(8, y, 'value note', format(value)))
+      parts.push(text(8, y, 'value note', labels[row]))
       continue
     }
     const x = xOf(Math.log10(value))
     parts.push(`<circle cx="${x}" cy="${y}" r="4.5" class="${styles[row]}"/>`)
-    parts.push(text(x + 9, y, `value ${styles[row]}`, format(value)))
+    parts.push(text(x + 9, y, `value ${styles[row]}`, labels[row]))
   }
   return parts
 }
 
-/** Each of `columns` has a `title`, and `values` in the order of `names`. The name `marked` stands out, win or lose. */
-export function chart({ names, marked, columns, format, caption }) {
+/** Each of `columns` has a `title`, and `values` and their `labels` in the order of `names`. The name `marked` stands out, win or lose. */
+export function chart({ names, marked, columns, caption }) {
   const styles = names.map((name) => (name === marked ? 'marked' : 'peer'))
   const panelHeight = HEAD + names.length * ROW_HEIGHT + FOOT
   const width = MARGIN + NAME_WIDTH + ACROSS * PANEL_WIDTH
   const height = 2 * MARGIN + Math.ceil(columns.length / ACROSS) * panelHeight + 8
   const groups = columns.map((column, number) => {
-    const parts = panel(column, styles, format)
+    const parts = panel(column, styles)
     if (number % ACROSS === 0) parts.push(...names.map((name, row) => text(-NAME_WIDTH, rowY(row), styles[row], name)))
     const x = MARGIN + NAME_WIDTH + (number % ACROSS) * PANEL_WIDTH
     const y = MARGIN + Math.floor(number / ACROSS) * panelHeight
