@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { defineConfig } from 'vitest/config'
 
@@ -17,6 +18,8 @@ export default defineConfig({
         include: ['test/**/*.test.js'],
         exclude: ['test/spark/**', 'test/package/**', 'test/browser/**', 'test/servers/**'],
         testTimeout: 120_000,
+        // Many tests wait for a disk or a timer.
+        maxWorkers: availableParallelism() + 1,
       }),
       project({ name: 'package', include: ['test/package/*.test.js'], testTimeout: 180_000, hookTimeout: 60_000 }),
       project({
