@@ -43,7 +43,7 @@ const columns = Object.entries(FIGURES).map(([title, key]) => {
   }
 })
 const names = engines.map((engine) => NAMES[engine])
-const hasPartial = columns.some(({ labels }) => labels.some((text) => text.startsWith('~')))
+const hasPartial = Object.values(FIGURES).some((key) => report.figures[key].partial.length > 0)
 const caption = `${report.documents.toLocaleString('en')} documents, ${report.cores} cores, means of ${report.queries.length} queries${hasPartial ? '; ~ of those that the engine could express and had time for' : ''}.`
 
 printHead('', ...columns.map(({ title }) => title))

@@ -10,6 +10,7 @@ import { background, cli, FOUR, lake, texts } from '../support/lake.js'
 
 const json = async (url, init) => (await fetch(url, init)).json()
 const patiently = { timeout: 20_000 }
+const hold = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
 
 /** On a connection of its own. */
 async function get(url, signal) {
@@ -150,21 +151,20 @@ test('a query that is stopped at any point leaves later ones right', async () =>
 })
 
 test('the gate refuses requests past its number and its wait, and then recovers', async () => {
-  const hold = (ms) => async () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
+  const holding = (ms) => async () => hold(ms)
   const outcomes = async (gate, count, work) =>
     (await Promise.allSettled(Array.from({ length: count }, () => gate.run(work)))).map(
       ({ reason }) => reason?.code ?? 'done',
     )
   const small = new Gate(3, Infinity)
-  expect(await outcomes(small, 5, hold(0))).toEqual(['done', 'done', 'done', 'overloaded', 'overloaded'])
-  expect(await outcomes(small, 3, hold(0))).toEqual(['done', 'done', 'done'])
-  const all = await outcomes(new Gate(1000, 100), 100, hold(30))
+  expect(await outcomes(small, 5, holding(0))).toEqual(['done', 'done', 'done', 'overloaded', 'overloaded'])
+  expect(await outcomes(small, 3, holding(0))).toEqual(['done', 'done', 'done'])
+  const all = await outcomes(new Gate(1000, 100), 100, holding(30))
   expect([all[0], all.at(-1)]).toEqual(['done', 'overloaded'])
 })
 
 test('a busy gate lets a whole backlog in before it goes on, though that takes a turn of the loop for each', async () => {
   const gate = new Gate()
-  const hold = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
   await gate.run(async () => hold(150))
   let backlog = 10
   const accept = () => {

@@ -40,11 +40,11 @@ export function forEachMatch(plan: SegmentPlan, visit: (size: number) => unknown
 /** For a plan without phrases and with one required list at most. */
 export function countMatches(plan: SegmentPlan): number {
   const { scorers, excluded, rejected } = plan
-  const required = scorers.find(({ isRequired }) => isRequired)
+  const required = scorers.find(({ isRequired }) => isRequired || scorers.length === 1)
   if (required && (rejected || excluded.length > 1)) return forEachMatch(plan, () => {})
   if (required) return required.list.liveCount - (excluded[0] ? countBoth(required.list.docs, excluded[0], plan) : 0)
   const lists = scorers.map(({ list }) => list).sort((a, b) => b.docs.count - a.docs.count)
-  if (lists.length > 0 && !rejected && excluded.length === 0 && prefersProbes(lists, plan))
+  if (lists.length > 1 && !rejected && excluded.length === 0 && prefersProbes(lists, plan))
     return countUnion(lists, plan)
   let count = 0
   for (let i = markMatches(plan) - 1, bits = marks; i >= 0; i--) count += popcount(bits[i])
@@ -60,13 +60,12 @@ function prefersProbes(lists: ScoredList[], { documents }: SegmentPlan): boolean
     probes += t * count
     marking += Math.min(count, documents >>> 5)
   }
-  return lists.length <= 2 || probes * PROBE_COST < marking
+  return lists.length === 2 || probes * PROBE_COST < marking
 }
 
-/** Each list adds its documents that no longer one has. `lists` are the longest first. */
+/** Each list adds its documents that are in no earlier one. `lists` are at least two, the longest first. */
 function countUnion(lists: ScoredList[], plan: SegmentPlan): number {
-  let count = lists[0].liveCount
-  if (lists.length > 1) count += lists[1].liveCount - countBoth(lists[0].docs, lists[1].docs, plan)
+  let count = lists[0].liveCount + lists[1].liveCount - countBoth(lists[0].docs, lists[1].docs, plan)
   for (let t = 2; t < lists.length; t++) {
     for (let start = 0; start < lists[t].docs.count; start += CAPACITY) {
       let size = takeMembers(lists[t].docs, start)
