@@ -11,7 +11,7 @@ const ENTRIES = {
   // Threads and processes are started by these names, from the folder of the file that starts them.
   'thread-entry': 'src/thread-entry',
   'run-task': 'indexer/run-task',
-  'pages-task': 'src/hudi/write/pages-task',
+  'write-task': 'src/hudi/write/write-task',
   'json-task': 'src/hudi/read/json-task',
   'lease-thread': 'src/storage/object/lease-thread',
   'cluster-worker': 'api/server/cluster-worker',

@@ -1,5 +1,5 @@
 /** Below this, a loop beats the call into `set`. */
-const SHORT_COPY = 48
+const SHORT_COPY = 32
 
 /** Each doubling of a buffer has the system hand out all its memory anew. Memory that is never written to costs nothing. */
 const LARGE = 1 << 19
@@ -14,6 +14,8 @@ export function copyBytes(source: Uint8Array, from: number, to: number, target: 
 }
 
 export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+
+export const sharedBuffer = (length: number): Buffer => Buffer.from(new SharedArrayBuffer(length))
 
 export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
 
@@ -34,7 +36,8 @@ export function grown(values: Int32Array, length: number): Int32Array {
 export class ByteSink {
   bytes: Buffer
   length = 0
-  private dataView: DataView | undefined
+  /** A field that came later would give sinks two hidden classes, and slow every loop over them. */
+  private dataView: DataView | undefined = undefined
 
   /** It starts with `room`, or with a buffer of that size. Once it is large, it grows to the `expected` size in one step. */
   constructor(

@@ -10,6 +10,20 @@ export function compareBytes(a: Uint8Array, i: number, aEnd: number, b: Uint8Arr
   return aEnd - i - (bEnd - j)
 }
 
+/** Like `compareBytes`, four at a time, for keys that begin alike. */
+export function compareWords(a: DataView, i: number, aEnd: number, b: DataView, j: number, bEnd: number): number {
+  for (; i + 4 <= aEnd && j + 4 <= bEnd && a.getInt32(i, true) === b.getInt32(j, true); i += 4) j += 4
+  for (; i < aEnd && j < bEnd; i++, j++) if (a.getUint8(i) !== b.getUint8(j)) return a.getUint8(i) - b.getUint8(j)
+  return aEnd - i - (bEnd - j)
+}
+
+/** It looks from the end, where neighbours in a sorted list differ. */
+export function areEqual(a: Uint8Array, i: number, aEnd: number, b: Uint8Array, j: number, bEnd: number): boolean {
+  if (aEnd - i !== bEnd - j) return false
+  while (aEnd > i) if (a[--aEnd] !== b[--bEnd]) return false
+  return true
+}
+
 /** Orders strings as their UTF-8 bytes are ordered. JavaScript's `<` differs above U+D7FF. */
 export function compareText(a: string, b: string): number {
   let i = 0
@@ -145,7 +159,7 @@ export class ByteStringsBuilder {
 
   /** Whether string `i` is `bytes[from..to)`. */
   equals(i: number, bytes: Uint8Array, from: number, to: number): boolean {
-    return compareBytes(this.sink.bytes, this.offsets[i], this.offsets[i + 1], bytes, from, to) === 0
+    return areEqual(this.sink.bytes, this.offsets[i], this.offsets[i + 1], bytes, from, to)
   }
 
   /** Starts again in the same memory, which what was built must no longer use. */

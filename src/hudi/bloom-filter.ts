@@ -2,9 +2,9 @@
 // SIMPLE: i32 -1, i32 hashes, u8 1, i32 bits, then the bits, lowest first.
 // DYNAMIC_V0: that header, i32 keys per row, i32 keys in the last row, i32 rows, then a SIMPLE filter for each row.
 import { isAscii } from 'node:buffer'
-import { ByteSink, u32At } from '../bytes/sink.js'
+import { ByteSink, viewOf } from '../bytes/sink.js'
 import { ByteSource } from '../bytes/source.js'
-import type { ByteStrings } from '../bytes/strings.js'
+import { type ByteStrings, compareWords } from '../bytes/strings.js'
 import { damaged } from '../errors.js'
 import type { ParquetFile } from '../formats/parquet/reader.js'
 
@@ -17,14 +17,14 @@ const MOST_HASHES = 1024
 const M = 0x5bd1e995
 
 /** Hadoop's MurmurHash2, which folds the last bytes in reverse and sign-extends them. */
-function murmur(bytes: Uint8Array, at: number, end: number, seed: number): number {
+function murmur(data: DataView, at: number, end: number, seed: number): number {
   let hash = seed ^ (end - at)
   for (; at + 4 <= end; at += 4) {
-    const word = Math.imul(u32At(bytes, at), M)
+    const word = Math.imul(data.getInt32(at, true), M)
     hash = Math.imul(hash, M) ^ Math.imul(word ^ (word >>> 24), M)
   }
   if (at < end) {
-    for (; at < end; at++) hash ^= ((bytes[at] << 24) >> 24) << ((end - 1 - at) * 8)
+    for (; at < end; at++) hash ^= data.getInt8(at) << ((end - 1 - at) * 8)
     hash = Math.imul(hash, M)
   }
   hash = Math.imul(hash ^ (hash >>> 13), M)
@@ -34,6 +34,7 @@ function murmur(bytes: Uint8Array, at: number, end: number, seed: number): numbe
 /** The footer entries for a file's keys: a filter sized to them, and their range. */
 export function keyFooter(keys: ByteStrings, errorRate: number): Record<string, string> {
   const { bytes, starts, ends } = keys
+  const data = viewOf(bytes)
   const entries = Math.max(keys.length, 16)
   const size = Math.ceil((-entries * Math.log(errorRate)) / Math.LN2 ** 2)
   const hashes = Math.ceil((Math.LN2 * size) / entries)
@@ -46,10 +47,11 @@ export function keyFooter(keys: ByteStrings, errorRate: number): Record<string, 
   let [min, max] = [0, 0]
   // Spark compares the range by UTF-16 units, which orders characters from U+E000 up differently than bytes do.
   const isHigh = !isAscii(bytes) && bytes.some((byte) => byte >= 0xee)
-  const isBefore = (a: number, b: number) => (isHigh ? keys.text(a) < keys.text(b) : keys.compare(a, keys, b) < 0)
+  const isBefore = (a: number, b: number) =>
+    isHigh ? keys.text(a) < keys.text(b) : compareWords(data, starts[a], ends[a], data, starts[b], ends[b]) < 0
   for (let i = 0; i < keys.length; i++) {
     for (let round = 0, hash = 0; round < hashes; round++) {
-      hash = murmur(bytes, starts[i], ends[i], hash)
+      hash = murmur(data, starts[i], ends[i], hash)
       const bit = Math.abs(hash % size)
       bits[bit >>> 3] |= 1 << (bit & 7)
     }
@@ -80,6 +82,7 @@ function probe(file: ParquetFile, { bytes, starts, ends, length }: ByteStrings):
   const text = file.footerValue(FILTER)
   const type = file.footerValue(TYPE) ?? 'SIMPLE'
   if (!text || (type !== 'SIMPLE' && type !== 'DYNAMIC_V0')) return true
+  const data = viewOf(bytes)
   const source = new ByteSource(Buffer.from(text, 'base64'))
   if (type === 'DYNAMIC_V0') source.at = HEADER_BYTES + 8
   for (let rows = type === 'SIMPLE' ? 1 : source.i32BigEndian(); rows > 0; rows--) {
@@ -90,7 +93,7 @@ function probe(file: ParquetFile, { bytes, starts, ends, length }: ByteStrings):
     for (let i = 0; i < length; i++) {
       let round = 0
       for (let hash = 0; round < hashes; round++) {
-        hash = murmur(bytes, starts[i], ends[i], hash)
+        hash = murmur(data, starts[i], ends[i], hash)
         const bit = Math.abs(hash % size)
         if (((bits[bit >>> 3] >>> (bit & 7)) & 1) === 0) break
       }

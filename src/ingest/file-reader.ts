@@ -56,7 +56,7 @@ export class FileReader implements Receiver {
   hasUnparsed = false
   private readonly constants: [string, unknown][] = []
   /** For a file of text, the columns that need converting. */
-  private converted: [string, Conversion][] | undefined
+  private converted: [string, Conversion][] | undefined = undefined
 
   /** The first `skipped` records were loaded before. */
   constructor(

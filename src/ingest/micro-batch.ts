@@ -84,6 +84,7 @@ export class MicroBatch {
     const writer = await sink.begin({
       evolution,
       checkpoint,
+      bytes: bytesOf(plan),
       setAside: (record, text) => bad.add(record, text),
       hasDefaultKey: () => firstHasDefaultKey(plan.inputs, settings),
     })
@@ -93,7 +94,7 @@ export class MicroBatch {
   async read(): Promise<void> {
     const { job, plan, writer, bad } = this
     this.declareColumns()
-    const total = sum(plan.inputs, ({ file }) => file.size)
+    const total = bytesOf(plan)
     const onRead = (bytes: number) => {
       job.signal?.throwIfAborted()
       this.bytesRead += bytes
@@ -206,6 +207,8 @@ export class MicroBatch {
     this.loaded.set(key, { entry, origin })
   }
 }
+
+const bytesOf = ({ inputs }: Plan): number => sum(inputs, ({ file }) => file.size)
 
 const hintedNames = ({ settings: { schema = [], schemaHints = [] } }: Job): Set<string> =>
   new Set([...schema, ...schemaHints].map(({ name }) => lowerName(name)))

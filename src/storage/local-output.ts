@@ -3,10 +3,12 @@ import { writeSync } from 'node:fs'
 import { type FileHandle, link, open, rename, rm } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { ByteSink } from '../bytes/sink.js'
+import { awaitedLater } from '../collections.js'
 import { draftIn, syncFolder } from './durability.js'
 import { type OutputFile, writeTo } from './storage.js'
 
 const WRITE_BUFFER_BYTES = 1 << 18
+const SYNC_AHEAD_BYTES = 8 << 20
 
 /** Without an `offset` it appends. */
 export function writeFully(fd: number, bytes: Uint8Array, offset?: number): void {
@@ -17,6 +19,9 @@ export function writeFully(fd: number, bytes: Uint8Array, offset?: number): void
 export class LocalOutput implements OutputFile {
   size = 0
   private readonly pending = new ByteSink()
+  /** A large file goes to the disk while it is written, which leaves less for `close` to wait for. */
+  private syncing: Promise<void> | undefined
+  private syncedTo = 0
 
   constructor(
     private readonly handle: FileHandle,
@@ -28,10 +33,15 @@ export class LocalOutput implements OutputFile {
     if (this.pending.length + bytes.length > WRITE_BUFFER_BYTES) this.flush()
     if (bytes.length > WRITE_BUFFER_BYTES) writeFully(this.handle.fd, bytes)
     else this.pending.raw(bytes)
+    if (this.size - this.syncedTo < SYNC_AHEAD_BYTES) return
+    this.syncedTo = this.size
+    // The system reports a failure only once, so `close` must meet it.
+    this.syncing = awaitedLater(Promise.resolve(this.syncing).then(() => this.handle.datasync()))
   }
 
   async close(): Promise<void> {
     this.flush()
+    await this.syncing
     await this.handle.sync()
     await this.handle.close()
     if (this.folder) await syncFolder(this.folder)

@@ -19,8 +19,8 @@ export class Spool {
   private fd = -1
   private spilled = 0
   /** How much of `tail` a pool thread was given to write, and when all such writes have ended. */
-  private ahead: { length: number; isWritten: boolean } | undefined
-  private writing: Promise<unknown> | undefined
+  private ahead: { length: number; isWritten: boolean } | undefined = undefined
+  private writing: Promise<unknown> | undefined = undefined
 
   constructor(private readonly memoryBytes = 4 << 20) {
     this.tail = this.newTail()

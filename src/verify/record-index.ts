@@ -8,7 +8,8 @@ import { decodeLocation, recordIndexPrefix } from '../hudi/metadata/record-index
 import { SliceReader } from '../hudi/read/slice-reader.js'
 import type { Snapshot } from '../hudi/read/snapshot.js'
 import { hasUniqueKeys } from '../hudi/read/unique-keys.js'
-import { type RecordCursor, Sorter } from '../storage/sorter.js'
+import type { RecordCursor } from '../storage/sorted-runs.js'
+import { Sorter } from '../storage/sorter.js'
 import type { Report } from './report.js'
 
 /** A sorted record's key is u32 scope and the record key; its value is u8 source, u32 slice number, u32 position. */

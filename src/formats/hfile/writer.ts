@@ -1,6 +1,7 @@
 import { crc32 } from 'node:zlib'
-import { ByteSink } from '../../bytes/sink.js'
-import { compareBytes } from '../../bytes/strings.js'
+import { ByteSink, copyBytes } from '../../bytes/sink.js'
+import { compareBytes, compareWords } from '../../bytes/strings.js'
+import { awaitedLater } from '../../collections.js'
 import { Spool } from '../../storage/spool.js'
 import { GZIP_FAST } from '../codecs.js'
 import {
@@ -22,6 +23,15 @@ import {
 const BLOCK_BYTES = 16_000
 const COMPARATOR = 'org.apache.hudi.io.storage.HoodieHBaseKVComparator'
 
+const ENTRY_HEADER_BYTES = 10
+/** How many go to another thread together. */
+const LENT_BLOCKS = 32
+
+/** Runs `compressBlocks` on another thread. */
+export type BlockCompressor = (blocks: Uint8Array[]) => Promise<Uint8Array[]>
+
+export const compressBlocks = (blocks: Uint8Array[]): Uint8Array[] => blocks.map(GZIP_FAST.compress)
+
 /** Writes an HFile with one index level. */
 export class HFileWriter {
   entryCount = 0
@@ -37,33 +47,60 @@ export class HFileWriter {
   private plainBytes = 0
   private keyBytes = 0
   private valueBytes = 0
+  /** Blocks that are yet to be lent, and those before them that are being compressed. */
+  private waiting: Buffer[] = []
+  private lent: { blocks: Buffer[]; stored: Promise<Uint8Array[]> } | undefined = undefined
+
+  /** With `compress`, call `lendBlocks` whenever it `isFull`, and `takeBlocks` before `finish`. */
+  constructor(private readonly compress?: BlockCompressor) {}
+
+  get isFull(): boolean {
+    return this.waiting.length >= LENT_BLOCKS
+  }
 
   /** Keys must ascend by unsigned bytes. */
   add(key: Uint8Array, keyFrom: number, keyTo: number, value: Uint8Array, from = 0, to = value.length): void {
     const { block } = this
-    if (this.entryCount++ === 0) this.firstKey = Buffer.from(key.subarray(keyFrom, keyTo))
-    else if (compareBytes(key, keyFrom, keyTo, block.bytes, this.keyStart, this.keyEnd) <= 0) {
-      throw new Error('The keys of an HFile must ascend')
-    }
     const keyLength = keyTo - keyFrom
-    block.i32BigEndian(keyLength + 2 + KEY_SUFFIX.length)
-    block.i32BigEndian(to - from)
-    block.u8(keyLength >>> 8)
-    block.u8(keyLength)
-    this.keyStart = block.length
-    block.raw(key, keyFrom, keyTo)
-    this.keyEnd = block.length
-    block.raw(KEY_SUFFIX)
-    block.raw(value, from, to)
-    block.u8(0)
+    // A block's first key overwrites the one before it.
+    let order = block.length === 0 ? compareBytes(key, keyFrom, keyTo, block.bytes, this.keyStart, this.keyEnd) : 0
+    const at = block.skip(ENTRY_HEADER_BYTES + keyLength + KEY_SUFFIX.length + to - from + 1)
+    const { bytes, data } = block
+    const [keyStart, keyEnd] = [at + ENTRY_HEADER_BYTES, at + ENTRY_HEADER_BYTES + keyLength]
+    data.setInt32(at, keyLength + 2 + KEY_SUFFIX.length)
+    data.setInt32(at + 4, to - from)
+    data.setUint16(at + 8, keyLength)
+    copyBytes(key, keyFrom, keyTo, bytes, keyStart)
+    copyBytes(KEY_SUFFIX, 0, KEY_SUFFIX.length, bytes, keyEnd)
+    copyBytes(value, from, to, bytes, keyEnd + KEY_SUFFIX.length)
+    bytes[block.length - 1] = 0
+    if (at > 0) order = compareWords(data, keyStart, keyEnd, data, this.keyStart, this.keyEnd)
+    if (this.entryCount++ === 0) this.firstKey = Buffer.from(key.subarray(keyFrom, keyTo))
+    else if (order <= 0) throw new Error('The keys of an HFile must ascend')
+    this.keyStart = keyStart
+    this.keyEnd = keyEnd
     this.keyBytes += keyLength
     this.valueBytes += to - from
     if (block.length >= BLOCK_BYTES) this.endBlock()
   }
 
+  /** Has the waiting blocks compressed, while it adds those that were lent before. */
+  async lendBlocks(): Promise<void> {
+    const { lent, waiting: blocks, compress } = this
+    this.waiting = []
+    this.lent = compress && { blocks, stored: awaitedLater(compress(blocks)) }
+    await this.addLent(lent)
+  }
+
+  async takeBlocks(): Promise<void> {
+    await this.addLent(this.lent)
+    this.lent = undefined
+  }
+
   /** The whole file, for the caller to copy and clear. */
   finish(schemaJson: string): Spool {
-    this.endBlock()
+    for (const block of this.waiting) this.addBlock(block)
+    if (this.block.length > 0) this.addBlock(this.block.view())
     const { spool, entryCount } = this
     const indexOffset = this.writeBlock(MAGIC.root, this.index.view())
     this.writeBlock(MAGIC.root, Buffer.alloc(0))
@@ -116,11 +153,21 @@ export class HFileWriter {
   }
 
   private endBlock(): void {
-    const { block, index } = this
-    if (block.length === 0) return
-    this.lastBlock = this.writeBlock(MAGIC.data, block.view(), this.lastBlock)
+    if (this.compress) this.waiting.push(Buffer.from(this.block.view()))
+    else this.addBlock(this.block.view())
+    this.block.length = 0
+  }
+
+  private async addLent(lent: HFileWriter['lent']): Promise<void> {
+    const stored = (await lent?.stored) ?? []
+    for (const [i, block] of lent?.blocks.entries() ?? []) this.addBlock(block, stored[i])
+  }
+
+  private addBlock(block: Buffer, stored?: Uint8Array): void {
+    const { index } = this
+    this.lastBlock = this.writeBlock(MAGIC.data, block, this.lastBlock, stored)
     this.blockCount++
-    const keyLength = block.bytes.readInt32BE(0)
+    const keyLength = block.readInt32BE(0)
     index.i64BigEndian(this.lastBlock)
     index.i32BigEndian(this.spool.size - this.lastBlock)
     // Hadoop's VInt: above 127, a byte that counts the bytes to follow.
@@ -129,14 +176,12 @@ export class HFileWriter {
         keyLength < 128 ? [keyLength] : keyLength < 256 ? [0x8f, keyLength] : [0x8e, keyLength >>> 8, keyLength],
       ),
     )
-    index.raw(block.bytes, 8, 8 + keyLength)
-    block.length = 0
+    index.raw(block, 8, 8 + keyLength)
   }
 
-  private writeBlock(magic: string, body: Buffer, previous = -1): number {
+  private writeBlock(magic: string, body: Buffer, previous = -1, stored = GZIP_FAST.compress(body)): number {
     const offset = this.spool.size
     const sink = this.spool.tail
-    const stored = GZIP_FAST.compress(body)
     const checksumBytes = 4 * Math.ceil((BLOCK_HEADER_BYTES + stored.length) / BYTES_PER_CHECKSUM)
     const start = sink.length
     sink.text(magic)

@@ -1,6 +1,6 @@
 import type { Statistics } from 'hyparquet'
 import { ByteSink } from '../../bytes/sink.js'
-import { ByteStrings, compareBytes } from '../../bytes/strings.js'
+import { ByteStrings, compareBytes, compareWords } from '../../bytes/strings.js'
 import { type Stored, signedFromBytes } from '../scalars.js'
 import type { Page } from './page.js'
 import type { Leaf } from './schema.js'
@@ -44,6 +44,27 @@ export class Bounds {
     if (this.empty || compareBytes(bytes, from, to, max.bytes, 0, max.length) > 0) replace(max, bytes, from, to)
     if (this.empty || compareBytes(bytes, from, to, min.bytes, 0, min.length) < 0) replace(min, bytes, from, to)
     this.empty = false
+  }
+
+  /** Takes strings that each follow their u32 length. */
+  addSized({ bytes, data, length }: ByteSink): void {
+    if (length === 0) return
+    const first = 4 + data.getInt32(0, true)
+    let [min, minEnd, max, maxEnd] = [4, first, 4, first]
+    for (let end = first; end < length; ) {
+      const start = end + 4
+      end = start + data.getInt32(end, true)
+      const order = compareWords(data, start, end, data, max, maxEnd)
+      if (order > 0) {
+        max = start
+        maxEnd = end
+      } else if (order < 0 && compareWords(data, start, end, data, min, minEnd) < 0) {
+        min = start
+        minEnd = end
+      }
+    }
+    this.addBytes(bytes, min, minEnd)
+    this.addBytes(bytes, max, maxEnd)
   }
 
   addStored(stored: Stored): void {

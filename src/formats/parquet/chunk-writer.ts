@@ -42,7 +42,7 @@ export class ChunkWriter {
   valueCount = 0
   plainBytes = 0
   /** Set to get statistics for the chunk. */
-  bounds: Bounds | undefined
+  bounds: Bounds | undefined = undefined
   /** Set for a sorted column, to get a column index. */
   pageBounds: { min: Uint8Array[]; max: Uint8Array[] } | undefined
 

@@ -36,6 +36,8 @@ export class LeafWriter {
   private readonly definitions = new ByteSink()
   private readonly repetitions = new ByteSink()
   private readonly spool: Spool | undefined
+  /** Whether the values are strings or bytes behind their lengths. They reach the bounds when their page ends. */
+  private readonly isSized: boolean
   private present = 0
   private rows = 0
 
@@ -44,21 +46,19 @@ export class LeafWriter {
     private readonly options: PageOptions,
   ) {
     this.spool = options.spools?.empty(leaf.index)
+    this.isSized = leaf.physical === 'BYTE_ARRAY' && leaf.type.kind !== 'decimal'
     this.chunk = this.newChunk()
   }
 
   /** A whole row of a flat string or bytes column. */
   writeBytes(bytes: Uint8Array, from: number, to: number): void {
-    this.values.u32(to - from)
-    this.values.raw(bytes, from, to)
-    this.chunk.bounds?.addBytes(bytes, from, to)
+    this.values.sizedBytes(bytes, from, to)
     this.endValue()
   }
 
   /** Ends a row of such a column whose bytes the caller has put in `values`, after skipping four at `at`. */
   endBytes(at: number): void {
     this.values.endSized(at)
-    this.chunk.bounds?.addBytes(this.values.bytes, at + 4, this.values.length)
     this.endValue()
   }
 
@@ -77,15 +77,12 @@ export class LeafWriter {
   add(value: Value, repetition: number): void {
     const { values, leaf } = this
     const stored = toStored(value, leaf.type)
-    const at = values.length
     this.addLevels(repetition, leaf.definition)
-    if (typeof stored === 'string') {
-      values.sizedText(stored)
-      this.chunk.bounds?.addBytes(values.bytes, at + 4, values.length)
-    } else if (stored instanceof Uint8Array) {
+    if (typeof stored === 'string') values.sizedText(stored)
+    else if (stored instanceof Uint8Array) {
       if (leaf.physical === 'BYTE_ARRAY') values.u32(stored.length)
       values.raw(stored)
-      this.chunk.bounds?.addStored(stored)
+      if (!this.isSized) this.chunk.bounds?.addStored(stored)
     } else {
       this.addFixed(stored)
       this.chunk.bounds?.addStored(leaf.physical === 'FLOAT' ? Math.fround(stored as number) : stored)
@@ -104,6 +101,7 @@ export class LeafWriter {
     if (this.rows === 0) return
     const { leaf, definitions, repetitions, values, present } = this
     const count = leaf.definition > 0 ? definitions.length : present
+    if (this.isSized) this.chunk.bounds?.addSized(values)
     body.length = 0
     if (leaf.repetition > 0) writeLevels(repetitions, leaf.repetition, false)
     if (leaf.definition > 0) writeLevels(definitions, leaf.definition, present === count)

@@ -1,8 +1,8 @@
 import { ByteSink, i32BigEndianAt, u32At } from '../../bytes/sink.js'
-import { compareBytes } from '../../bytes/strings.js'
 import { allEnded, awaitedLater, getOrSet } from '../../collections.js'
-import { HFileWriter } from '../../formats/hfile/writer.js'
-import { type RecordCursor, Sorter } from '../../storage/sorter.js'
+import { type BlockCompressor, HFileWriter } from '../../formats/hfile/writer.js'
+import { type RecordCursor, SortedRecord } from '../../storage/sorted-runs.js'
+import { Sorter } from '../../storage/sorter.js'
 import { type Storage, writeTo } from '../../storage/storage.js'
 import { baseFileName, logFileName } from '../file-slices.js'
 import { BLOCK, writeLogBlock } from '../log/blocks.js'
@@ -23,10 +23,14 @@ export interface TargetGroup {
   instant?: string
 }
 
+const groupNumber = ({ bytes, keyStart }: SortedRecord): number => i32BigEndianAt(bytes, keyStart)
+
 /** The records of one commit to the metadata table, sorted on disk. A write of a key outranks its delete. */
 export class MetadataChanges {
   /** Set by `write` if a key was written twice, of which the last counts. */
   hasRepeats = false
+  /** Set by a write that has a thread running. */
+  compress: BlockCompressor | undefined
   /** A value is empty for a delete. Otherwise it is u32 0 and a payload, or u32 n and a position in the nth of `locations`. */
   private readonly sorter = new Sorter(8 << 20)
   private readonly locations: LocationEncoder[] = []
@@ -71,25 +75,15 @@ export class MetadataChanges {
     const writes: Promise<WriteStat>[] = []
     const atOnce = storage.isRemote ? REMOTE_WRITES : 1
     const cursor = this.sorter.sorted()
-    const key = new ByteSink()
     let more = cursor.next()
     for (const [group, number] of this.numbers) {
-      const entries = new HFileWriter()
+      const entries = new HFileWriter(this.compress)
       const deletes = new DeleteBlockWriter(group.partition)
-      while (more && i32BigEndianAt(cursor.bytes, cursor.keyStart) === number) {
-        let payload: ByteSink | undefined
-        key.length = 0
-        key.raw(cursor.bytes, cursor.keyStart, cursor.keyEnd)
-        do {
-          if (cursor.end > cursor.keyEnd) {
-            this.hasRepeats ||= payload !== undefined
-            payload = this.payloadOf(cursor)
-          }
-          more = cursor.next()
-        } while (more && compareBytes(cursor.bytes, cursor.keyStart, cursor.keyEnd, key.bytes, 0, key.length) === 0)
-        if (payload) entries.add(key.bytes, GROUP_BYTES, key.length, payload.bytes, 0, payload.length)
-        else deletes.add(key.view().subarray(GROUP_BYTES))
+      while (more && groupNumber(cursor) === number) {
+        more = this.addKeys(cursor, entries, deletes)
+        if (entries.isFull) await entries.lendBlocks()
       }
+      await entries.takeBlocks()
       const written = group.instant
         ? writeLog(storage, group, time, entries, deletes)
         : writeBaseFile(storage, group, time, entries)
@@ -101,6 +95,28 @@ export class MetadataChanges {
 
   close(): void {
     this.sorter.close()
+  }
+
+  /** Takes keys of the cursor's group until `entries` is full, and says whether any records are left. */
+  private addKeys(cursor: RecordCursor, entries: HFileWriter, deletes: DeleteBlockWriter): boolean {
+    const number = groupNumber(cursor)
+    const last = new SortedRecord()
+    let more = true
+    while (more && groupNumber(cursor) === number && !entries.isFull) {
+      let payload: ByteSink | undefined
+      do {
+        if (cursor.end > cursor.keyEnd) {
+          this.hasRepeats ||= payload !== undefined
+          payload = this.payloadOf(cursor)
+        }
+        last.pointAt(cursor)
+        more = cursor.next()
+      } while (more && last.hasKeyOf(cursor))
+      const { bytes, keyStart, keyEnd } = last
+      if (payload) entries.add(bytes, keyStart + GROUP_BYTES, keyEnd, payload.bytes, 0, payload.length)
+      else deletes.add(bytes.subarray(keyStart + GROUP_BYTES, keyEnd))
+    }
+    return more
   }
 
   /** Valid until the next call. */

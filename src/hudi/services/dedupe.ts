@@ -2,7 +2,8 @@ import { ByteSink, u32At } from '../../bytes/sink.js'
 import { compareBytes } from '../../bytes/strings.js'
 import { groupBy } from '../../collections.js'
 import type { Row } from '../../formats/types.js'
-import { type RecordCursor, Sorter } from '../../storage/sorter.js'
+import { type RecordCursor, SortedRecord } from '../../storage/sorted-runs.js'
+import { Sorter } from '../../storage/sorter.js'
 import type { FileSlice } from '../file-slices.js'
 import { COMMIT_SEQNO, COMMIT_TIME, RECORD_KEY } from '../meta-fields.js'
 import { Ordering } from '../ordering.js'
@@ -46,15 +47,12 @@ async function repeatsIn(snapshot: Snapshot, slices: FileSlice[]) {
       })
     }
     const found = { rows: sorter.length, removed: 0, keys: [] as string[] }
-    const last = new ByteSink()
-    for (const cursor = sorter.sorted(); cursor.next(); ) {
-      if (compareBytes(cursor.bytes, cursor.keyStart, cursor.keyEnd, last.bytes, 0, last.length) === 0) {
-        found.removed++
-        if (found.keys.length < KEYS_SHOWN && found.keys.at(-1) !== last.view().toString())
-          found.keys.push(last.view().toString())
-      }
-      last.length = 0
-      last.raw(cursor.bytes, cursor.keyStart, cursor.keyEnd)
+    const last = new SortedRecord()
+    for (const cursor = sorter.sorted(); cursor.next(); last.pointAt(cursor)) {
+      if (last.end === 0 || !last.hasKeyOf(cursor)) continue
+      found.removed++
+      const key = cursor.bytes.toString('utf8', cursor.keyStart, cursor.keyEnd)
+      if (found.keys.length < KEYS_SHOWN && found.keys.at(-1) !== key) found.keys.push(key)
     }
     return found
   } finally {
@@ -100,15 +98,15 @@ function bestFirst({ config, fields }: Snapshot): (sink: ByteSink, row: Row) => 
 /** The sort keys begin with a record key behind its u32 length. */
 function firstOfEachKey(all: RecordCursor): RecordCursor {
   const last = new ByteSink()
-  const cursor = { bytes: all.bytes, keyStart: 0, keyEnd: 0, end: 0, next }
+  const cursor = Object.assign(new SortedRecord(), { next })
   function next(): boolean {
     while (all.next()) {
-      const { bytes, keyStart, keyEnd, end } = all
+      const { bytes, keyStart } = all
       const recordKeyEnd = keyStart + 4 + u32At(bytes, keyStart)
       if (compareBytes(bytes, keyStart, recordKeyEnd, last.bytes, 0, last.length) === 0) continue
       last.length = 0
       last.raw(bytes, keyStart, recordKeyEnd)
-      Object.assign(cursor, { bytes, keyStart, keyEnd, end })
+      cursor.pointAt(all)
       return true
     }
     return false

@@ -13,10 +13,10 @@ import { fileStat } from '../timeline/records.js'
 import { BaseFileWriter } from './base-file-writer.js'
 import { type Batch, Incoming } from './batch.js'
 import { createDataFile } from './markers.js'
-import { type NewRows, type PagePipeline, PIPELINE_BYTES } from './page-pipeline.js'
+import { type NewRows, PagePipeline, PIPELINE_BYTES } from './page-pipeline.js'
 import { busyGroups } from './recovery.js'
 import { rewriteSlice } from './rewrite.js'
-import { Referee, ROUTE_BYTES, type Routes } from './route.js'
+import { Referee, type Routes } from './route.js'
 import { type KeyedEdit, RouteQueue, SliceEdits } from './slice-edits.js'
 import type { Transaction } from './transaction.js'
 
@@ -36,7 +36,6 @@ export interface Application {
   packs: boolean
   /** Slices to rewrite even without edits, because a column's type has changed. */
   outdated: Set<FileSlice>
-  pipeline: PagePipeline | undefined
 }
 
 /** Adds rows through `addNext`, which returns about how many bytes it took or 0 after the last, until the file is full. */
@@ -72,10 +71,13 @@ export class Applier {
     this.referee = Referee.of(job.batch, job.fields)
     this.incoming = new Incoming(names.length)
     this.edits = new RouteQueue(routes.edits.sorted())
-    this.inserts = new RouteQueue(routes.direct ?? routes.inserts.sorted())
+    this.inserts = new RouteQueue(routes.direct ?? routes.inserts.sorted(), !routes.direct)
     this.total = routes.direct ? job.batch.length : routes.edits.length + routes.inserts.length
     const partitionBytes = (routes.direct ? job.batch : routes.inserts).bytes / routes.insertedPartitions.size
-    this.pipeline = partitionBytes > PIPELINE_BYTES ? job.pipeline : undefined
+    const { threads } = job.batch
+    this.pipeline = threads && partitionBytes > PIPELINE_BYTES ? new PagePipeline(threads) : undefined
+    if (threads && job.batch.bytes > PIPELINE_BYTES && transaction.metadata)
+      transaction.metadata.changes.compress = (blocks) => threads.run('blocks', blocks)
   }
 
   async run(): Promise<void> {
@@ -193,7 +195,7 @@ export class Applier {
     const peek = () => {
       if (inserts.target !== partition) return undefined
       row.bytes = cursor.bytes
-      row.keyStart = cursor.keyStart + ROUTE_BYTES
+      row.keyStart = inserts.keyStart
       row.keyEnd = cursor.keyEnd
       row.cellsStart = incoming.peek(cursor.bytes, cursor.keyEnd).cellsStart
       row.end = cursor.end

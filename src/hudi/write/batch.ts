@@ -13,7 +13,8 @@ import {
   setEntry,
   typeName,
 } from '../../formats/types.js'
-import { type RecordCursor, Sorter } from '../../storage/sorter.js'
+import type { RecordCursor } from '../../storage/sorted-runs.js'
+import { Sorter } from '../../storage/sorter.js'
 import type { TableConfig } from '../config.js'
 import { checkPartitionPath, KeyGenerator } from '../keys.js'
 import { IS_DELETED, RECORD_KEY } from '../meta-fields.js'
@@ -23,10 +24,12 @@ import type { Snapshot } from '../read/snapshot.js'
 import { Cells, writeCell } from './cells.js'
 import type { Evolution } from './evolution.js'
 import { columnName, Shape } from './shape.js'
+import { WriteThreads } from './write-threads.js'
 
 /** What a record asks for. Its value in the sorter is this byte, a varint partition number, and its cells. */
 export const INTENT = { write: 0, deleteIfNewer: 1, delete: 2, deleteAnywhere: 3 }
 
+const RUN_BYTES = 16 << 20
 const KEY_TYPES = ['string', 'int', 'long', 'boolean', 'date', 'decimal']
 
 /** The parts of a record of a batch. */
@@ -63,7 +66,9 @@ export class Incoming {
 /** The rows of one write: checked, sorted by key on disk, and with the schema that they need. Nothing is in the table yet. */
 export class Batch {
   readonly partitions: string[] = []
-  private readonly sorter = new Sorter(32 << 20)
+  /** A batch of less than one run never starts them. */
+  readonly threads = WriteThreads.ofSpareCores()
+  private readonly sorter = new Sorter(RUN_BYTES, this.threads && (async (run) => this.threads?.run('sort', run)))
   private readonly partitionNumbers = new Map<string, number>()
   private shape: Shape
   private readonly partitionFields: string[]
@@ -104,6 +109,11 @@ export class Batch {
 
   get bytes(): number {
     return this.sorter.bytes
+  }
+
+  /** A hint, before any row is added: the size of the files that they come from. */
+  expect(bytes: number): void {
+    if (bytes > RUN_BYTES) this.threads?.start()
   }
 
   /** Sets how rows are fitted to the columns. Call it before any row is added. */
@@ -183,6 +193,7 @@ export class Batch {
 
   close(): void {
     this.sorter.close()
+    this.threads?.close()
   }
 
   private append(key: string, intent: number, partition: string): void {

@@ -1,6 +1,6 @@
 // Turns some new rows of a base file into pages, on any thread.
-import { ByteSink, u32At } from '../../bytes/sink.js'
-import { type CodecName, compressorFor } from '../../formats/codecs.js'
+import { asBuffer, ByteSink, u32At } from '../../bytes/sink.js'
+import { type CodecName, type Compressor, compressorFor } from '../../formats/codecs.js'
 import type { PageRun } from '../../formats/parquet/chunk-writer.js'
 import type { Field } from '../../formats/types.js'
 import { SpoolSet } from '../../storage/spool.js'
@@ -17,30 +17,50 @@ export interface PagesTask {
   sequence: number
   codec: CodecName
   pageBytes: number
-  /** Its first `length` bytes are each row's key and then its cells, each behind a u32 length. The pages replace them. */
-  memory: SharedArrayBuffer
+  /** For a thread, its first `length` bytes are the rows. The pages replace them. */
+  memory: Uint8Array
   length: number
 }
 
+/** A row is u32 key length, u32 where its cells start, u32 length, and then its key, a gap and its cells. */
+export const ROW_HEADER = 12
+
 const spools = new SpoolSet(2 << 20)
+const ownRows = new ByteSink()
+
+/** Copying each value out of shared memory would take longer than one copy of them all. */
+export async function makeSharedPages(task: PagesTask): Promise<PageRun[]> {
+  const compressor = await compressorFor(task.codec)
+  ownRows.length = 0
+  ownRows.raw(task.memory, 0, task.length)
+  return makePages(task, ownRows.view(), compressor)
+}
 
 /** The pages of each leaf. Any that find no room in the task's memory come as a copy. */
-export default async function makePages(task: PagesTask): Promise<PageRun[]> {
-  const pages = { compressor: await compressorFor(task.codec), pageBytes: task.pageBytes, statistics: true, spools }
-  const columns = new RowColumns(task.fields, pages, task.stamp)
-  const bytes = Buffer.from(task.memory)
+export function makePages(task: PagesTask, rows: Buffer, compressor: Compressor): PageRun[] {
+  const columns = new RowColumns(
+    task.fields,
+    { compressor, pageBytes: task.pageBytes, statistics: true, spools },
+    task.stamp,
+  )
   columns.sequence = task.sequence
-  addRows(bytes, task, columns)
-  const output = new ByteSink(bytes)
+  addRows(rows, task, columns)
+  const output = new ByteSink(asBuffer(task.memory))
   return columns.writers.flatMap((column) => column.endChunks()).map((chunk) => chunk.toRun(output))
 }
 
-function addRows(bytes: Buffer, { length, numbers, cellCount }: PagesTask, columns: RowColumns): void {
+function addRows(bytes: Buffer, { numbers, cellCount }: PagesTask, columns: RowColumns): void {
   const cells = new Cells(cellCount)
-  for (let at = 0; at < length; ) {
-    const keyEnd = at + 4 + u32At(bytes, at)
-    const end = keyEnd + 4 + u32At(bytes, keyEnd)
-    columns.addNew(bytes, at + 4, keyEnd, cells.load(bytes, keyEnd + 4, end), numbers)
+  for (let at = 0; at < bytes.length; ) {
+    const start = at + ROW_HEADER
+    const end = start + u32At(bytes, at + 8)
+    columns.addNew(
+      bytes,
+      start,
+      start + u32At(bytes, at),
+      cells.load(bytes, start + u32At(bytes, at + 4), end),
+      numbers,
+    )
     at = end
   }
 }

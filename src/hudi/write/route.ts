@@ -1,8 +1,9 @@
 // Decides for each record of a batch which file slice it changes, or in which partition it is new.
 import { ByteSink } from '../../bytes/sink.js'
-import { ByteStrings, compareBytes } from '../../bytes/strings.js'
+import { ByteStrings } from '../../bytes/strings.js'
 import type { Field, Value } from '../../formats/types.js'
-import { type RecordCursor, Sorter } from '../../storage/sorter.js'
+import { type RecordCursor, SortedRecord } from '../../storage/sorted-runs.js'
+import { Sorter } from '../../storage/sorter.js'
 import type { FileSlice } from '../file-slices.js'
 import { Ordering } from '../ordering.js'
 import { type Location, type Locator, openLocator } from '../read/locator.js'
@@ -20,7 +21,7 @@ export class Routes {
   readonly edits = new Sorter()
   /** By the partition's number in the batch. */
   readonly inserts = new Sorter()
-  /** Takes the place of `inserts` when the batch is in their order already. It routes each record as it is read. */
+  /** Takes the place of `inserts` when the batch is in their order already. Its keys lack the number, which is 0. */
   direct: RecordCursor | undefined
   readonly insertedPartitions = new Set<number>()
   /** Whether an insert has a key that stays in the table elsewhere. */
@@ -107,6 +108,8 @@ class Router {
   private readonly referee: Referee | undefined
   private readonly sliceNumbers: Map<FileSlice, number>
   private readonly cursor: RecordCursor
+  /** The record before the cursor's. */
+  private readonly last = new SortedRecord()
   private hasMore: boolean
   private done = 0
 
@@ -123,7 +126,9 @@ class Router {
 
   /** Without a locator every record is new. */
   async run(locator: Locator | undefined): Promise<void> {
-    for (let reported = 0; this.holdNextKey(); ) {
+    for (let reported = 0; this.hasMore; ) {
+      this.step()
+      this.holdKey()
       for (let i = 0; i < this.heldCount; i++) {
         if (locator) await this.place(this.held[i], locator)
         else this.insert(this.held[i])
@@ -134,50 +139,50 @@ class Router {
     }
   }
 
-  /** The records as `run` would route them to partition 0, without the second sort. */
+  /** The records as `run` would route them to partition 0, without the second sort. Most are not even copied. */
   inserts(): RecordCursor {
-    const { key, held } = this
-    const sink = new ByteSink()
+    const { key, held, last } = this
+    const joined = new ByteSink()
     let taken = 0
     const next = (): boolean => {
       do {
         if (taken === this.heldCount) {
-          if (!this.holdNextKey()) return false
-          taken = 0
+          if (!this.hasMore) return false
+          this.step()
+          taken = this.heldCount = 0
+          if (!this.keyGoesOn()) continue
+          this.holdKey()
         }
-      } while (!this.isInsertable(held[taken++]))
-      sink.length = 0
-      sink.i32BigEndian(0)
-      sink.raw(key.bytes, 0, key.length)
-      cursor.keyEnd = sink.length
-      sink.raw(held[taken - 1].bytes, 0, held[taken - 1].length)
-      cursor.bytes = sink.bytes
-      cursor.end = sink.length
+        joined.length = 0
+        joined.raw(key.view())
+        joined.raw(held[taken++].view())
+        Object.assign(last, { bytes: joined.bytes, keyStart: 0, keyEnd: key.length, end: joined.length })
+      } while (!this.isInsertable(last.bytes, last.keyEnd))
       return true
     }
-    const cursor = { bytes: sink.bytes, keyStart: 0, keyEnd: 0, end: 0, next }
-    return cursor
+    return Object.assign(last, { next })
   }
 
-  private holdNextKey(): boolean {
-    const { key, cursor } = this
-    if (!this.hasMore) return false
+  private step(): void {
+    this.last.pointAt(this.cursor)
+    this.hasMore = this.cursor.next()
+    this.done++
+  }
+
+  private keyGoesOn(): boolean {
+    return this.mode.combines && this.hasMore && this.last.hasKeyOf(this.cursor)
+  }
+
+  /** Takes the last record, and those after it that have its key. */
+  private holdKey(): void {
+    const { key, last } = this
     key.length = this.heldCount = 0
-    key.raw(cursor.bytes, cursor.keyStart, cursor.keyEnd)
-    do {
-      this.hold(cursor)
-      this.hasMore = cursor.next()
-      this.done++
-    } while (
-      this.mode.combines &&
-      this.hasMore &&
-      compareBytes(cursor.bytes, cursor.keyStart, cursor.keyEnd, key.bytes, 0, key.length) === 0
-    )
-    return true
+    key.raw(last.bytes, last.keyStart, last.keyEnd)
+    for (this.hold(last); this.keyGoesOn(); this.hold(last)) this.step()
   }
 
   /** Keeps one record of a key, or one for each partition where keys are unique only there. */
-  private hold({ bytes, keyEnd, end }: RecordCursor): void {
+  private hold({ bytes, keyEnd, end }: SortedRecord): void {
     const { held, referee, incoming } = this
     let slot = 0
     if (this.heldCount > 0 && !this.job.policy.isGlobal) {
@@ -246,14 +251,14 @@ class Router {
   }
 
   /** False for a delete, which has nothing to insert. */
-  private isInsertable(record: ByteSink): boolean {
-    const isWrite = this.incoming.peek(record.bytes, 0).intent === INTENT.write
+  private isInsertable(bytes: Buffer, at: number): boolean {
+    const isWrite = this.incoming.peek(bytes, at).intent === INTENT.write
     if (!isWrite) this.routes.skipped++
     return isWrite
   }
 
   private insert(record: ByteSink): boolean {
-    if (!this.isInsertable(record)) return false
+    if (!this.isInsertable(record.bytes, 0)) return false
     const { partition } = this.incoming
     this.routes.insertedPartitions.add(partition)
     this.add(this.routes.inserts, partition, record.bytes, record.length)

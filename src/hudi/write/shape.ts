@@ -37,11 +37,11 @@ export class Shape {
   readonly fields: Shape[] = []
   /** How many rows have had values rescued. */
   rescuedRows = 0
-  private stored: Field | undefined
-  private kind: DataType['kind'] | 'number' | undefined
-  private scalar: DataType | undefined
-  private numbers: NumberShape | undefined
-  private item: Shape | undefined
+  private stored: Field | undefined = undefined
+  private kind: DataType['kind'] | 'number' | undefined = undefined
+  private scalar: DataType | undefined = undefined
+  private numbers: NumberShape | undefined = undefined
+  private item: Shape | undefined = undefined
   private readonly byKey = new Map<string, Shape | null>()
   private readonly byLowerName = new Map<string, Shape>()
   private readonly required: Shape[] = []
@@ -80,7 +80,7 @@ export class Shape {
       '',
       '',
       { name: '', type: { kind: 'record', fields }, nullable: false },
-      { columns: -1, undo: [], spellings, onWarning, evolution },
+      { columns: -1, undo: [], spellings, onWarning, evolution, rescued: undefined },
       0,
     )
   }

@@ -1,7 +1,7 @@
 import { i32BigEndianAt } from '../../bytes/sink.js'
 import { type ByteStrings, ByteStringsBuilder } from '../../bytes/strings.js'
 import { groupBy } from '../../collections.js'
-import type { RecordCursor } from '../../storage/sorter.js'
+import type { RecordCursor } from '../../storage/sorted-runs.js'
 import { Spool } from '../../storage/spool.js'
 import type { SliceReader } from '../read/slice-reader.js'
 import { INTENT, Incoming } from './batch.js'
@@ -21,13 +21,22 @@ export interface KeyedEdit extends Edit {
 export class RouteQueue {
   private more: boolean
 
-  constructor(readonly cursor: RecordCursor) {
+  /** Keys that are not `numbered` are all routed to 0. */
+  constructor(
+    readonly cursor: RecordCursor,
+    private readonly numbered = true,
+  ) {
     this.more = cursor.next()
   }
 
   /** The slice or partition of the current record; -1 after the last. */
   get target(): number {
-    return this.more ? i32BigEndianAt(this.cursor.bytes, this.cursor.keyStart) : -1
+    return !this.more ? -1 : this.numbered ? i32BigEndianAt(this.cursor.bytes, this.cursor.keyStart) : 0
+  }
+
+  /** Of the current record key. */
+  get keyStart(): number {
+    return this.cursor.keyStart + (this.numbered ? ROUTE_BYTES : 0)
   }
 
   advance(): void {
@@ -48,7 +57,7 @@ export class SliceEdits {
     const keys = new ByteStringsBuilder()
     const { cursor, target } = queue
     for (; queue.target === target; queue.advance()) {
-      keys.add(cursor.bytes, cursor.keyStart + ROUTE_BYTES, cursor.keyEnd)
+      keys.add(cursor.bytes, queue.keyStart, cursor.keyEnd)
       this.spool.write(cursor.bytes, cursor.keyEnd, cursor.end)
       this.offsets.push(this.spool.size)
     }

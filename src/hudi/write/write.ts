@@ -9,7 +9,6 @@ import { Timeline } from '../timeline/timeline.js'
 import { Applier, type WriteCounts } from './apply.js'
 import { Batch } from './batch.js'
 import { heartbeatTimes, writerOf } from './markers.js'
-import { PagePipeline } from './page-pipeline.js'
 import { Routes, route } from './route.js'
 import { lockTable, type SessionOptions, WriteSession, writableConfig } from './session.js'
 import type { Operation } from './settings.js'
@@ -49,17 +48,12 @@ export async function commitBatch(storage: Storage, batch: Batch, options: Batch
     urlEncode: config.encodesPartitions,
     dropsPartitions,
   }
-  const pipeline = options.operation === 'delete' ? undefined : PagePipeline.start(batch.bytes)
-  try {
-    return await WriteSession.run(storage, { ...options, settings }, async (session) => {
-      const result = await session.optimistically(() => writeOnce(session, batch, pipeline, options))
-      if (dropsPartitions) await declareSchema(session)
-      await runServices(session)
-      return result
-    })
-  } finally {
-    await pipeline?.close()
-  }
+  return WriteSession.run(storage, { ...options, settings }, async (session) => {
+    const result = await session.optimistically(() => writeOnce(session, batch, options))
+    if (dropsPartitions) await declareSchema(session)
+    await runServices(session)
+    return result
+  })
 }
 
 /** For a run that has nothing to write: finishes what a writer left undone that died after its commit. */
@@ -87,7 +81,6 @@ function declareSchema(session: WriteSession): Promise<void> {
 async function writeOnce(
   session: WriteSession,
   batch: Batch,
-  pipeline: PagePipeline | undefined,
   { operation, extraMetadata }: BatchOptions,
 ): Promise<WriteResult> {
   const snapshot = await session.prepare(({ fields }) => batch.fieldsAfter(fields))
@@ -123,7 +116,6 @@ async function writeOnce(
         schemaJson,
         packs: operation === 'upsert' || operation === 'insert',
         outdated,
-        pipeline,
       })
       for (const slice of replaced) applier.counts.deleted += await transaction.replaceRows(slice)
       await applier.run()

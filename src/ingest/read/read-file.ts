@@ -1,5 +1,6 @@
 // Hands the records of a file of any format to a receiver.
 import { parse } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { hasCode, LakesearchError, messageOf } from '../../errors.js'
 import type { RowFile } from '../../formats/decoding.js'
 import { field, type Row } from '../../formats/types.js'
@@ -11,6 +12,7 @@ import { readJson } from './json.js'
 import { Lines, lineEndOf, scanText } from './lines.js'
 import { openParquet } from './parquet.js'
 
+const ONE_TURN_BYTES = 1 << 16
 const MAX_TITLE_LENGTH = 200
 const BINARY_FIELDS = [
   field('path', 'string'),
@@ -48,6 +50,8 @@ export async function readFile(
     for await (const rows of batches()) {
       if (position === 0) receiver.declare(fields, rows)
       for (const row of rows) receiver.record(row, ++position)
+      // A local file is read without a pause, which would keep out signals and the answers of threads.
+      if (size > ONE_TURN_BYTES) await nextTurn()
     }
   }
   try {

@@ -80,7 +80,7 @@ export class HudiSink implements Sink {
       throw notReplaceable(path, `${this.operation} updates none`, 'Load it with --operation upsert')
   }
 
-  async begin({ evolution, hasDefaultKey }: BatchStart): Promise<BatchWriter> {
+  async begin({ evolution, hasDefaultKey, bytes = 0 }: BatchStart): Promise<BatchWriter> {
     const { storage, operation } = this
     const given = (await TableConfig.find(storage))?.keyFields ?? this.session.settings.key
     const key = given ?? [(await hasDefaultKey()) ? DEFAULT_KEY : ROW_KEY]
@@ -90,6 +90,7 @@ export class HudiSink implements Sink {
     const ordering = batch.config.declaredOrderingFields.map((name) => name.toLowerCase())
     if (isKeyedByRow && batch.config.orderingFields.length > 0)
       throw new LakesearchError('usage', 'An ordering column needs a key. Name one with --key.')
+    batch.expect(bytes)
     // A delete changes no column, whatever its files declare.
     const shape = operation === 'delete' ? Shape.ofRows(batch.baseFields, key) : batch.evolve(evolution)
     const add = (record: unknown, origin: Origin) => {

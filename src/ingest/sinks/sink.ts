@@ -33,6 +33,8 @@ export interface BatchStart {
   /** Undefined if a value that does not fit is an error. */
   evolution: Evolution | undefined
   checkpoint: Checkpoint
+  /** Of the files, if the rows are theirs. */
+  bytes?: number
   /** Whether the records have the column `_id`. It is asked only for a new table. */
   hasDefaultKey(): Promise<boolean>
   /** For a record that turns out not to be storable during `commit`, before `seal`. */

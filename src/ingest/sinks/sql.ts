@@ -165,7 +165,12 @@ class SqlWriter implements BatchWriter {
 
   private async writerFor(fields: Field[]): Promise<BatchWriter> {
     const hasDefaultKey = async () => fields.some(({ name }) => name.toLowerCase() === DEFAULT_KEY)
-    this.writer ??= await this.sink.inner.begin({ ...this.start, evolution: this.evolution, hasDefaultKey })
+    this.writer ??= await this.sink.inner.begin({
+      ...this.start,
+      bytes: undefined,
+      evolution: this.evolution,
+      hasDefaultKey,
+    })
     return this.writer
   }
 
