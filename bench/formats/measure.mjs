@@ -11,7 +11,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { ingest, openIndex, updateIndex } from 'lakesearch'
 import { CLI, job, median, rounded, timeEach } from '../common.mjs'
 
-const [POLL_MS, IDLE_MS, DROPS] = [500, 10_000, 20]
+const [POLL_MS, IDLE_MS, DROPS] = [500, 10_000, 40]
 const [docs, part, ...options] = process.argv.slice(2)
 const folder = mkdtempSync(join(tmpdir(), 'formats-'))
 const [incoming, table, index] = ['incoming', 'table', 'index'].map((name) => join(folder, name))
@@ -77,7 +77,9 @@ async function latency(rows = 100_000) {
       })
       // The first waits for the watchers to start.
       if (n > 0) seconds.push(...waits)
-      await sleep(1000 + Math.random() * 1000)
+      // Searches go on, so a drop comes at any time between two of the reader's looks for commits.
+      for (const end = performance.now() + 500 + Math.random() * 1000; performance.now() < end; await sleep(10))
+        await reader.search(word)
     }
     console.table({
       [`from a drop to a hit, among ${rows} rows`]: {

@@ -8,7 +8,7 @@ import { Sources } from './find/sources.js'
 import { type IngestOptions, type IngestResult, type Job, jobFrom } from './job.js'
 import { HudiSink } from './sinks/hudi.js'
 import type { Sink } from './sinks/sink.js'
-import { nothingLoaded, Stream } from './stream.js'
+import { nothingLoaded, STILL_MS, Stream } from './stream.js'
 
 export type { IngestOptions, IngestResult }
 
@@ -131,7 +131,8 @@ class Run {
       let wakeAt = performance.now() + intervalMs
       try {
         if (!isFirst) stream.offer(await this.sources.poll())
-        await this.loadBatch()
+        // A file that came just before the trigger does not wait for the next.
+        if (!(await this.loadBatch()) && stream.isHolding) wakeAt = Math.min(wakeAt, performance.now() + STILL_MS)
         await this.sync.catchUp()
       } catch (error) {
         if (isFirst || job.signal?.aborted || !mayPass(error)) throw error

@@ -21,7 +21,7 @@ import { currentPointer, isInsert, ROW_KEY, type Sink } from './sinks/sink.js'
 
 const TIDY_EVERY = 10
 /** A watcher leaves a file alone until it has been still for this long, since it may be being written, but not for ever. */
-const STILL_MS = 150
+export const STILL_MS = 150
 const MAX_HOLD_MS = 10_000
 
 export const nothingLoaded = (): IngestResult => ({
@@ -40,6 +40,8 @@ export class Stream {
   /** Why files could not be loaded. They stay out of the ledger, and are tried again when they change or at the next start. */
   readonly failures: string[] = []
   unchangedFiles = 0
+  /** Whether the last call of `next` left a file alone that may be being written. */
+  isHolding = false
   private readonly queue = new Map<string, SourceFile>()
   /** Every file seen, for a job that reads them all. */
   private readonly seen = new Map<string, SourceFile>()
@@ -95,6 +97,7 @@ export class Stream {
   /** Commits the next batch; undefined if no file is ready. */
   async next(): Promise<IngestResult | undefined> {
     let sample: Plan['sample']
+    this.isHolding = false
     while (this.queue.size > 0) {
       await this.refresh()
       const plan = { ...(await this.plan()), sample }
@@ -196,6 +199,7 @@ export class Stream {
     const now = Date.now()
     const since = this.heldSince.get(file.path) ?? now
     const isHeld = Math.abs(now - (describeAgain(file)?.changedMs ?? 0)) < STILL_MS && now - since < MAX_HOLD_MS
+    this.isHolding ||= isHeld
     if (isHeld) this.heldSince.set(file.path, since)
     else this.heldSince.delete(file.path)
     return isHeld

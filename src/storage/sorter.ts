@@ -23,7 +23,7 @@ export class Sorter {
 
   /**
    * It takes twice `runBytes` of memory: for the records of a run as they come, and in order. With `offer`, which gives
-   * full runs to `sortUnlessClaimed` on another thread, it takes three times.
+   * full runs after the first to `sortUnlessClaimed` on another thread, it takes three times.
    */
   constructor(
     private readonly runBytes = 16 << 20,
@@ -49,7 +49,7 @@ export class Sorter {
     this.bytes += HEADER + sink.length - keyStart
     // A little short of the limit, so that the last record does not double the buffer.
     if (sink.length <= this.runBytes * 0.95) return
-    if (this.offer) this.offerRun(this.offer)
+    if (this.offer && this.runEnds.length > 0) this.offerRun(this.offer)
     else {
       this.endRun()
       this.spool.flushAhead()

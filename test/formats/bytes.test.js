@@ -1,20 +1,21 @@
-import { setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { decodeInts, encodeInts } from '../../src/bytes/packed.js'
+import { viewOf } from '../../src/bytes/sink.js'
 import { sortStrings } from '../../src/bytes/sort.js'
 import { StringSet } from '../../src/bytes/string-set.js'
-import { ByteStrings, compareText } from '../../src/bytes/strings.js'
+import { areEqual, ByteStrings, compareText, compareWords } from '../../src/bytes/strings.js'
+import { compressBlocks, HFileWriter } from '../../src/formats/hfile/writer.js'
 import { rowMaker } from '../../src/formats/row-maker.js'
 import { BlockCache, CacheBudget } from '../../src/storage/cache.js'
+import { sortUnlessClaimed } from '../../src/storage/run-task.js'
 import { Sorter } from '../../src/storage/sorter.js'
 import { Spool } from '../../src/storage/spool.js'
 
 const check = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 200 })
-const strings = fc.array(fc.string({ unit: fc.constantFrom(...'ab\0é～😀'), maxLength: 6 }), {
-  maxLength: 300,
-  size: 'max',
-})
+const string = fc.string({ unit: fc.constantFrom(...'ab\0é～😀', 'a/long/path/'), maxLength: 6 })
+const strings = fc.array(string, { maxLength: 300, size: 'max' })
 const byBytes = (a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b))
 
 test('the radix sort is a stable sort by bytes, and so is the order of text', () => {
@@ -24,9 +25,23 @@ test('the radix sort is a stable sort by bytes, and so is the order of text', ()
   })
 })
 
-test('the external sort equals a stable sort, however often it spills', () => {
-  check(strings, fc.constantFrom(40, 500, 1 << 20), (keys, memoryBytes) => {
-    const sorter = new Sorter(memoryBytes)
+test('keys compare four bytes at a time, and from the end, as they do byte by byte', () => {
+  check(string, string, string, (start, a, b) => {
+    const { bytes, starts, ends } = ByteStrings.of([start + a, start + b])
+    const ranges = (source) => [source, starts[0], ends[0], source, starts[1], ends[1]]
+    expect(Math.sign(compareWords(...ranges(viewOf(bytes))))).toBe(byBytes(a, b))
+    expect(areEqual(...ranges(bytes))).toBe(a === b)
+  })
+})
+
+test.each([
+  ['there is no other thread', undefined],
+  ['another thread sorts each run at once', async (run) => sortUnlessClaimed(run)],
+  ['another thread comes late', (run) => nextTurn().then(() => sortUnlessClaimed(run))],
+  ['another thread fails', () => Promise.reject(new Error('no thread'))],
+])('the external sort equals a stable sort, however often it spills, if %s', async (_, offer) => {
+  const property = fc.asyncProperty(strings, fc.constantFrom(40, 500, 1 << 20), async (keys, memoryBytes) => {
+    const sorter = new Sorter(memoryBytes, offer)
     const records = keys.map((key, i) => [key, i % 97 === 0 ? `${i}`.repeat(150_000) : `${i}`])
     for (const [key, value] of records) {
       sorter.begin()
@@ -34,13 +49,46 @@ test('the external sort equals a stable sort, however often it spills', () => {
       sorter.endKey()
       sorter.sink.text(value)
       sorter.end()
+      if (key.length % 5 === 0) await nextTurn()
     }
     const read = []
-    for (const c = sorter.sorted(); c.next(); )
-      read.push([c.bytes.toString('utf8', c.keyStart, c.keyEnd), c.bytes.toString('utf8', c.keyEnd, c.end)])
+    const cursor = sorter.sorted()
+    for (let more = cursor.next(); more; ) {
+      // A record outlasts one step.
+      const { bytes, keyStart, keyEnd, end } = cursor
+      more = cursor.next()
+      read.push([bytes.toString('utf8', keyStart, keyEnd), bytes.toString('utf8', keyEnd, end)])
+    }
     sorter.close()
     expect(read).toEqual(records.toSorted(([a], [b]) => byBytes(a, b)))
   })
+  await fc.assert(property, { seed: 1, numRuns: 50 })
+})
+
+test.each([0, 16, 600, 2000])(
+  'an HFile of %i entries is the same if its blocks are lent to be compressed',
+  async (count) => {
+    const write = async (writer) => {
+      for (let i = 0; i < count; i++) {
+        const key = Buffer.from(`key ${1e6 + i}`)
+        writer.add(key, 0, key.length, Buffer.alloc(1000, `${i}`))
+        if (writer.isFull) await writer.lendBlocks()
+      }
+      await writer.takeBlocks()
+      return writer.finish('{}').tail.view()
+    }
+    const lent = await write(new HFileWriter((blocks) => nextTurn().then(() => compressBlocks(blocks))))
+    expect(lent.equals(await write(new HFileWriter()))).toBe(true)
+  },
+)
+
+test.each([1, 20_000])('an HFile refuses a key that does not ascend, after a value of %i bytes', (size) => {
+  for (const second of ['key 2', 'key 1', 'key']) {
+    const writer = new HFileWriter()
+    const add = (key) => writer.add(Buffer.from(key), 0, key.length, Buffer.alloc(size))
+    add('key 2')
+    expect(() => add(second)).toThrow(/must ascend/)
+  }
 })
 
 test('packed integers of every width come back', () => {

@@ -4,8 +4,9 @@ import { parquetWriteBuffer } from 'hyparquet-writer'
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js'
 import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js'
 import { expect, test } from 'vitest'
-import { compressorFor } from '../../src/formats/codecs.js'
+import { compressorFor, UNCOMPRESSED } from '../../src/formats/codecs.js'
 import { ChunkReader } from '../../src/formats/parquet/chunk.js'
+import { ColumnWriter } from '../../src/formats/parquet/column-writer.js'
 import { ParquetFile } from '../../src/formats/parquet/reader.js'
 import { columnsFromElements, elementsFromFields } from '../../src/formats/parquet/schema.js'
 import { checkSeal, sealStruct } from '../../src/formats/parquet/thrift.js'
@@ -91,6 +92,19 @@ test('any nested values come back, by scan and by row', async () => {
     },
   )
   await fc.assert(property, { seed: 1, numRuns: 300 })
+})
+
+test("a string column's bounds, taken a page at a time, are its least and greatest values", () => {
+  const [column] = columnsFromElements(elementsFromFields([{ name: 'x', type: { kind: 'string' }, nullable: true }]))
+  const texts = fc.array(fc.option(fc.string({ unit: fc.constantFrom('a', 'b', 'é', 'prefix'), maxLength: 4 })))
+  const property = fc.property(texts, fc.constantFrom(1, 40, 9999), (values, pageBytes) => {
+    const writer = new ColumnWriter(column, { compressor: UNCOMPRESSED, pageBytes, statistics: true })
+    for (const value of values) writer.write(value)
+    const sorted = values.filter((value) => value !== null).sort()
+    const range = writer.endChunks()[0].bounds.range()
+    expect(range?.map(String)).toEqual(sorted.length > 0 ? [sorted[0], sorted.at(-1)] : undefined)
+  })
+  fc.assert(property, { seed: 1, numRuns: 300 })
 })
 
 test.each([

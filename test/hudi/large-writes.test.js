@@ -1,4 +1,4 @@
-// Writes that are large enough for their pages to be made on threads.
+// Writes that are large enough for threads to share the work.
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -29,7 +29,9 @@ test('a large write has the rows, statistics, record index and file sizes that s
   const rows = manyRows()
   expect(JSON.stringify(rows).length).toBeGreaterThan(PIPELINE_BYTES * 1.1)
   const table = await newTable({ conf: { 'hoodie.parquet.max.file.size': MAX_FILE_BYTES } })
-  await table.upsert(rows.toReversed())
+  // The later row of a key counts, in whichever run of the sort it is.
+  const outdated = rows.filter((_, i) => i % 10 === 0).map(({ _id }) => ({ _id, text: 'outdated' }))
+  await table.upsert([...outdated, ...rows.toReversed()])
 
   const stored = await all(table.read())
   const byKey = stored.map(withoutMeta).sort((a, b) => (a._id < b._id ? -1 : 1))

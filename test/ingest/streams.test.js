@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { DeltaTable } from '../../src/delta/table.js'
 import { TableConfig } from '../../src/hudi/config.js'
 import { History } from '../../src/hudi/timeline/history.js'
@@ -62,6 +62,19 @@ test('a watcher takes a file that is renamed into place once, waits for a cut on
   await expect.poll(() => numbers(rows), WAIT).toEqual([0, 1, 2])
   stop.abort()
   expect(await running).toMatchObject({ files: 3, records: 3 })
+})
+
+test('a file that has just been written does not wait for the next trigger', async () => {
+  const { drop, run, rows } = setUp()
+  const stop = new AbortController()
+  drop({ 'new.json': '{"n":1}' })
+  // The file is in the midst of being written when the first trigger looks at it.
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now())
+  const running = run({}, { trigger: '1h', signal: stop.signal })
+  await sleep(500).finally(() => clock.mockRestore())
+  await expect.poll(() => numbers(rows), WAIT).toEqual([1])
+  stop.abort()
+  expect(await running).toMatchObject({ batches: 1 })
 })
 
 test('polls find a change in place among more files than one of them looks at', async () => {

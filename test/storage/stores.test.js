@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest'
+import { open } from 'node:fs/promises'
+import { describe, expect, test, vi } from 'vitest'
 import { isWithin, openStorage, relativeLocation, resolveLocation } from '../../src/storage/location.js'
 import { MemoryStorage } from '../../src/storage/memory.js'
 import { parseAddress } from '../../src/storage/object/address.js'
@@ -9,6 +10,15 @@ import { lakeSuite, storageSuite } from './suite.js'
 describe('a disk', () => {
   storageSuite(() => openStorage(scratch()), { manyFiles: 3 })
   lakeSuite(scratch)
+
+  test('a large file fails to close if the disk refused an earlier part of it', async () => {
+    const handle = await open(import.meta.filename)
+    const sync = vi.spyOn(Object.getPrototypeOf(handle), 'datasync').mockRejectedValueOnce(new Error('EIO'))
+    const out = await openStorage(scratch()).create('large')
+    for (let part = 0; part < 2; part++) await out.write(Buffer.alloc(9 << 20))
+    await expect(out.close().finally(() => sync.mockRestore())).rejects.toThrow(/EIO/)
+    await Promise.all([handle.close(), out.abort()])
+  })
 })
 
 describe('memory', () => storageSuite(() => new MemoryStorage()))

@@ -29,7 +29,7 @@ import { WriteThreads } from './write-threads.js'
 /** What a record asks for. Its value in the sorter is this byte, a varint partition number, and its cells. */
 export const INTENT = { write: 0, deleteIfNewer: 1, delete: 2, deleteAnywhere: 3 }
 
-const RUN_BYTES = 16 << 20
+const RUN_BYTES = 8 << 20
 const KEY_TYPES = ['string', 'int', 'long', 'boolean', 'date', 'decimal']
 
 /** The parts of a record of a batch. */
@@ -66,7 +66,7 @@ export class Incoming {
 /** The rows of one write: checked, sorted by key on disk, and with the schema that they need. Nothing is in the table yet. */
 export class Batch {
   readonly partitions: string[] = []
-  /** A batch of less than one run never starts them. */
+  /** A batch of less than two runs never starts them. */
   readonly threads = WriteThreads.ofSpareCores()
   private readonly sorter = new Sorter(RUN_BYTES, this.threads && (async (run) => this.threads?.run('sort', run)))
   private readonly partitionNumbers = new Map<string, number>()
@@ -113,7 +113,7 @@ export class Batch {
 
   /** A hint, before any row is added: the size of the files that they come from. */
   expect(bytes: number): void {
-    if (bytes > RUN_BYTES) this.threads?.start()
+    if (bytes > RUN_BYTES * 2) this.threads?.start()
   }
 
   /** Sets how rows are fitted to the columns. Call it before any row is added. */

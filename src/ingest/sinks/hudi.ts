@@ -23,6 +23,9 @@ import {
   type Sink,
 } from './sink.js'
 
+/** Other ways to spell a number keep it in a cache, which slows every garbage collection. */
+const rowKey = (path: string, row: number): string => `${path}:${JSON.stringify(row)}`
+
 export class HudiSink implements Sink {
   readonly folder = '.hoodie/.aux/lakesearch'
   /** In each commit's `extraMetadata`. lakesearch's writers carry it forward; other engines do not. */
@@ -95,14 +98,14 @@ export class HudiSink implements Sink {
     const shape = operation === 'delete' ? Shape.ofRows(batch.baseFields, key) : batch.evolve(evolution)
     const add = (record: unknown, origin: Origin) => {
       if (operation === 'delete') return batch.addDelete(record)
-      if (isKeyedByRow) checkRecord(record)[ROW_KEY] = `${origin.path}:${origin.rows + 1}`
+      if (isKeyedByRow) checkRecord(record)[ROW_KEY] = rowKey(origin.path, origin.rows + 1)
       batch.add(record)
       origin.rows++
     }
     const commit = async (origins: Origin[], seal: Seal) => {
       if (isKeyedByRow) shape.declare([field(ROW_KEY, 'string')])
       for (const { path, rows, earlierRows } of isKeyedByRow ? origins : [])
-        for (let row = rows + 1; row <= earlierRows; row++) batch.deleteKey(`${path}:${row}`)
+        for (let row = rows + 1; row <= earlierRows; row++) batch.deleteKey(rowKey(path, row))
 
       let pointer: number | undefined
       const result = await commitBatch(storage, batch, {
