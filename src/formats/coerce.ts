@@ -56,6 +56,8 @@ function coerceScalar(value: Value, type: ScalarType): Value | undefined {
     case 'int':
     case 'long': {
       if (typeof value !== 'bigint' && !Number.isInteger(value)) return undefined
+      // Unlike the value, this is never -0.
+      if (typeof value === 'number' && (value | 0) === value) return value | 0
       const exact = BigInt(value as number)
       return BigInt.asIntN(type.kind === 'int' ? 32 : 64, exact) === exact
         ? fromStored(exact, { kind: 'long' })

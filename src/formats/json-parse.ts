@@ -7,13 +7,26 @@ export class NumberText {
   constructor(readonly text: string) {}
 }
 
-const AWKWARD_NUMBER = /[:,[]\s*-?(?:[\d.]{16}|\d+\.0+(?!\d)|[\d.]+[eE])/
+/** Those that may be awkward. */
+const SUSPECTS = /[:,[]\s*(-?(?:[\d.]{16}|\d+\.0+(?!\d)|[\d.]+[eE])[\d.eE+-]*)/g
+
+/** Most long fractions are doubles as JavaScript, too, would print them. */
+function isPlain(text: string): boolean {
+  const number = Number(text)
+  return Math.abs(number) <= Number.MAX_SAFE_INTEGER && JSON.stringify(number) === text
+}
+
+function hasAwkwardNumber(text: string): boolean {
+  SUSPECTS.lastIndex = 0
+  for (let found = SUSPECTS.exec(text); found; found = SUSPECTS.exec(text)) if (!isPlain(found[1])) return true
+  return false
+}
 
 /** Like `JSON.parse`, except that awkward numbers are `NumberText`. Of a repeated key the last value counts. */
 export function parseJson(text: string): unknown {
   const value = JSON.parse(text)
-  if (!hasNumber(value) || !AWKWARD_NUMBER.test(text)) return value
-  const parseNumber = (number: string) => (AWKWARD_NUMBER.test(`:${number}`) ? new NumberText(number) : Number(number))
+  if (!hasNumber(value) || !hasAwkwardNumber(text)) return value
+  const parseNumber = (number: string) => (hasAwkwardNumber(`:${number}`) ? new NumberText(number) : Number(number))
   return withNumbers(value, parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue }))
 }
 

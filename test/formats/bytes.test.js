@@ -6,7 +6,7 @@ import { viewOf } from '../../src/bytes/sink.js'
 import { sortStrings } from '../../src/bytes/sort.js'
 import { StringSet } from '../../src/bytes/string-set.js'
 import { areEqual, ByteStrings, compareText, compareWords } from '../../src/bytes/strings.js'
-import { compressBlocks, HFileWriter } from '../../src/formats/hfile/writer.js'
+import { HFileWriter } from '../../src/formats/hfile/writer.js'
 import { rowMaker } from '../../src/formats/row-maker.js'
 import { BlockCache, CacheBudget } from '../../src/storage/cache.js'
 import { sortUnlessClaimed } from '../../src/storage/run-task.js'
@@ -64,23 +64,6 @@ test.each([
   })
   await fc.assert(property, { seed: 1, numRuns: 50 })
 })
-
-test.each([0, 16, 600, 2000])(
-  'an HFile of %i entries is the same if its blocks are lent to be compressed',
-  async (count) => {
-    const write = async (writer) => {
-      for (let i = 0; i < count; i++) {
-        const key = Buffer.from(`key ${1e6 + i}`)
-        writer.add(key, 0, key.length, Buffer.alloc(1000, `${i}`))
-        if (writer.isFull) await writer.lendBlocks()
-      }
-      await writer.takeBlocks()
-      return writer.finish('{}').tail.view()
-    }
-    const lent = await write(new HFileWriter((blocks) => nextTurn().then(() => compressBlocks(blocks))))
-    expect(lent.equals(await write(new HFileWriter()))).toBe(true)
-  },
-)
 
 test.each([1, 20_000])('an HFile refuses a key that does not ascend, after a value of %i bytes', (size) => {
   for (const second of ['key 2', 'key 1', 'key']) {

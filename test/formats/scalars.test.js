@@ -1,5 +1,6 @@
 import { deepStrictEqual } from 'node:assert'
 import { test } from 'vitest'
+import { NumberText, parseJson } from '../../src/formats/json-parse.js'
 import { fromStored, shortestFloat, signedFromBytes, toStored } from '../../src/formats/scalars.js'
 import { random } from '../support/random.js'
 
@@ -16,6 +17,25 @@ test('floats and timestamps are spelled as the plain methods spell them', () => 
       fromStored(i % 2 ? ms : BigInt(ms), { kind: 'timestamp', unit: 'millis', utc: true }),
       new Date(ms).toISOString(),
     )
+  }
+})
+
+test('a JSON number is kept as text only if a double would not give its digits and its kind back', () => {
+  const plain = ['0.1234567890123456', '-47.60620999999999', '9007199254740991', '1.5e-7', '2.40', '7']
+  const awkward = [
+    '9007199254740992',
+    '100000000000000000000',
+    '0.12345678901234567891',
+    '2.0',
+    '1e3',
+    '1e+21',
+    '1e999',
+  ]
+  for (const first of [...plain, ...awkward]) {
+    for (const second of [...plain, ...awkward]) {
+      const expected = [first, second].map((text) => (plain.includes(text) ? Number(text) : new NumberText(text)))
+      deepStrictEqual(parseJson(`{"a": [${first},${second}]}`), { a: expected })
+    }
   }
 })
 

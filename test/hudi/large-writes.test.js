@@ -16,9 +16,10 @@ function manyRows() {
   const noise = Buffer.from(rng.list(3 << 20, () => rng.int(256))).toString('base64')
   const text = (length) => noise.substr(rng.int(noise.length - length), length)
   return rng.list(10_000, (i) => ({
-    _id: `k${String(i).padStart(5, '0')}`,
+    // So long that each group of the record index is compressed in several tasks.
+    _id: `k${String(i).padStart(5, '0')}`.padEnd(1000, '.'),
     // One row is larger than a task.
-    text: rng.chance(0.05) ? null : text(i === 100 ? 3 << 20 : rng.int(5500)),
+    text: rng.chance(0.05) ? null : text(i === 100 ? 3 << 20 : rng.int(3500)),
     score: i === 7000 ? -1.5 : i + 0.5,
     tags: rng.chance(0.2) ? null : rng.list(rng.int(3), () => text(3)),
     place: { isOpen: rng.chance(0.5), name: rng.chance(0.5) ? null : 'é' },
@@ -38,7 +39,7 @@ test('a large write has the rows, statistics, record index and file sizes that s
   expect(JSON.stringify(byKey) === JSON.stringify(rows)).toBe(true)
   expect(new Set(stored.map((row) => row._hoodie_commit_seqno)).size).toBe(rows.length)
   expect((await all(table.read({ where: { score: -1.5 } }))).map(withoutMeta)).toEqual([rows[7000]])
-  expect((await table.get(['k09999', 'k00101'])).map(withoutMeta)).toEqual([rows[9999], rows[101]])
+  expect((await table.get([rows[9999]._id, rows[101]._id])).map(withoutMeta)).toEqual([rows[9999], rows[101]])
   const sizes = baseFiles(table).map((name) => statSync(join(table.location, name)).size / MAX_FILE_BYTES)
   expect(sizes.filter((share) => share < 0.95 || share > 1.05)).toHaveLength(1)
   expect((await verify(table.location)).faults).toEqual([])

@@ -22,6 +22,7 @@ describe('JSON as people save it', () => {
     ['empty and blank lines', `\n\n${LINES.join('\n \t\n\n')}\n\n`],
     ['a byte-order mark', `\ufeff${LINES.join('\n')}`],
     ['UTF-16', Buffer.from(`\ufeff${LINES.join('\r\n')}`, 'utf16le')],
+    ['a comma after each line', `${LINES.join(',\n')},\n`],
     ['an array', JSON.stringify(ROWS)],
     ['an indented array', JSON.stringify(ROWS, null, 2)],
     ['indented objects', ROWS.map((row) => JSON.stringify(row, null, 2)).join('\n')],

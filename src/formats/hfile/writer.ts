@@ -1,7 +1,6 @@
 import { crc32 } from 'node:zlib'
 import { ByteSink, copyBytes } from '../../bytes/sink.js'
 import { compareBytes, compareWords } from '../../bytes/strings.js'
-import { awaitedLater } from '../../collections.js'
 import { Spool } from '../../storage/spool.js'
 import { GZIP_FAST } from '../codecs.js'
 import {
@@ -24,11 +23,6 @@ const BLOCK_BYTES = 16_000
 const COMPARATOR = 'org.apache.hudi.io.storage.HoodieHBaseKVComparator'
 
 const ENTRY_HEADER_BYTES = 10
-/** How many go to another thread together. */
-const LENT_BLOCKS = 32
-
-/** Runs `compressBlocks` on another thread. */
-export type BlockCompressor = (blocks: Uint8Array[]) => Promise<Uint8Array[]>
 
 export const compressBlocks = (blocks: Uint8Array[]): Uint8Array[] => blocks.map(GZIP_FAST.compress)
 
@@ -47,16 +41,10 @@ export class HFileWriter {
   private plainBytes = 0
   private keyBytes = 0
   private valueBytes = 0
-  /** Blocks that are yet to be lent, and those before them that are being compressed. */
-  private waiting: Buffer[] = []
-  private lent: { blocks: Buffer[]; stored: Promise<Uint8Array[]> } | undefined = undefined
+  /** Full blocks, for a caller that has them compressed. It takes them out, and gives them to `addBlocks` in order. */
+  readonly waiting: Buffer[] = []
 
-  /** With `compress`, call `lendBlocks` whenever it `isFull`, and `takeBlocks` before `finish`. */
-  constructor(private readonly compress?: BlockCompressor) {}
-
-  get isFull(): boolean {
-    return this.waiting.length >= LENT_BLOCKS
-  }
+  constructor(private readonly keepsBlocks = false) {}
 
   /** Keys must ascend by unsigned bytes. */
   add(key: Uint8Array, keyFrom: number, keyTo: number, value: Uint8Array, from = 0, to = value.length): void {
@@ -84,17 +72,9 @@ export class HFileWriter {
     if (block.length >= BLOCK_BYTES) this.endBlock()
   }
 
-  /** Has the waiting blocks compressed, while it adds those that were lent before. */
-  async lendBlocks(): Promise<void> {
-    const { lent, waiting: blocks, compress } = this
-    this.waiting = []
-    this.lent = compress && { blocks, stored: awaitedLater(compress(blocks)) }
-    await this.addLent(lent)
-  }
-
-  async takeBlocks(): Promise<void> {
-    await this.addLent(this.lent)
-    this.lent = undefined
+  /** `stored` is what `compressBlocks` has made of them. */
+  addBlocks(blocks: Buffer[], stored: Uint8Array[]): void {
+    for (const [i, block] of blocks.entries()) this.addBlock(block, stored[i])
   }
 
   /** The whole file, for the caller to copy and clear. */
@@ -153,14 +133,9 @@ export class HFileWriter {
   }
 
   private endBlock(): void {
-    if (this.compress) this.waiting.push(Buffer.from(this.block.view()))
+    if (this.keepsBlocks) this.waiting.push(Buffer.from(this.block.view()))
     else this.addBlock(this.block.view())
     this.block.length = 0
-  }
-
-  private async addLent(lent: HFileWriter['lent']): Promise<void> {
-    const stored = (await lent?.stored) ?? []
-    for (const [i, block] of lent?.blocks.entries() ?? []) this.addBlock(block, stored[i])
   }
 
   private addBlock(block: Buffer, stored?: Uint8Array): void {

@@ -1,6 +1,7 @@
 import { ByteSink, i32BigEndianAt, u32At } from '../../bytes/sink.js'
 import { allEnded, awaitedLater, getOrSet } from '../../collections.js'
-import { type BlockCompressor, HFileWriter } from '../../formats/hfile/writer.js'
+import { compressBlocks, HFileWriter } from '../../formats/hfile/writer.js'
+import { OrderedWork } from '../../ordered-work.js'
 import { type RecordCursor, SortedRecord } from '../../storage/sorted-runs.js'
 import { Sorter } from '../../storage/sorter.js'
 import { type Storage, writeTo } from '../../storage/storage.js'
@@ -14,6 +15,7 @@ import type { LocationEncoder } from './record-index.js'
 /** Files that are sent to an object store together. */
 const REMOTE_WRITES = 8
 const GROUP_BYTES = 4
+const BLOCKS_PER_TASK = 32
 
 /** A file group of the metadata table. One that is new gets a base file, and the others a log. */
 export interface TargetGroup {
@@ -29,8 +31,8 @@ const groupNumber = ({ bytes, keyStart }: SortedRecord): number => i32BigEndianA
 export class MetadataChanges {
   /** Set by `write` if a key was written twice, of which the last counts. */
   hasRepeats = false
-  /** Set by a write that has a thread running. */
-  compress: BlockCompressor | undefined
+  /** Set by a write that has threads running, to run `compressBlocks` there. */
+  threads: { room: number; compress(blocks: Buffer[]): Promise<Uint8Array[]> } | undefined
   /** A value is empty for a delete. Otherwise it is u32 0 and a payload, or u32 n and a position in the nth of `locations`. */
   private readonly sorter = new Sorter(8 << 20)
   private readonly locations: LocationEncoder[] = []
@@ -77,13 +79,9 @@ export class MetadataChanges {
     const cursor = this.sorter.sorted()
     let more = cursor.next()
     for (const [group, number] of this.numbers) {
-      const entries = new HFileWriter(this.compress)
+      const entries = new HFileWriter(this.threads !== undefined)
       const deletes = new DeleteBlockWriter(group.partition)
-      while (more && groupNumber(cursor) === number) {
-        more = this.addKeys(cursor, entries, deletes)
-        if (entries.isFull) await entries.lendBlocks()
-      }
-      await entries.takeBlocks()
+      if (more && groupNumber(cursor) === number) more = await this.addGroup(cursor, entries, deletes)
       const written = group.instant
         ? writeLog(storage, group, time, entries, deletes)
         : writeBaseFile(storage, group, time, entries)
@@ -97,12 +95,30 @@ export class MetadataChanges {
     this.sorter.close()
   }
 
-  /** Takes keys of the cursor's group until `entries` is full, and says whether any records are left. */
+  /** Takes the records of the cursor's group, and says whether any others are left. */
+  private async addGroup(cursor: RecordCursor, entries: HFileWriter, deletes: DeleteBlockWriter): Promise<boolean> {
+    const { threads } = this
+    const number = groupNumber(cursor)
+    const work = new OrderedWork<[Buffer[], Uint8Array[]]>(threads?.room ?? 0)
+    let more = this.addKeys(cursor, entries, deletes)
+    while (threads && more && groupNumber(cursor) === number) {
+      const blocks = entries.waiting.splice(0)
+      await work.add(
+        work.canLend ? threads.compress(blocks).then((stored) => [blocks, stored]) : [blocks, compressBlocks(blocks)],
+      )
+      while (work.isDue) entries.addBlocks(...(await work.take()))
+      more = this.addKeys(cursor, entries, deletes)
+    }
+    while (work.length > 0) entries.addBlocks(...(await work.take()))
+    return more
+  }
+
+  /** Like `addGroup`, but it stops when a task's blocks are waiting. */
   private addKeys(cursor: RecordCursor, entries: HFileWriter, deletes: DeleteBlockWriter): boolean {
     const number = groupNumber(cursor)
     const last = new SortedRecord()
     let more = true
-    while (more && groupNumber(cursor) === number && !entries.isFull) {
+    while (more && groupNumber(cursor) === number && entries.waiting.length < BLOCKS_PER_TASK) {
       let payload: ByteSink | undefined
       do {
         if (cursor.end > cursor.keyEnd) {

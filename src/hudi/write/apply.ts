@@ -77,7 +77,7 @@ export class Applier {
     const { threads } = job.batch
     this.pipeline = threads && partitionBytes > PIPELINE_BYTES ? new PagePipeline(threads) : undefined
     if (threads && job.batch.bytes > PIPELINE_BYTES && transaction.metadata)
-      transaction.metadata.changes.compress = (blocks) => threads.run('blocks', blocks)
+      transaction.metadata.changes.threads = { room: threads.room, compress: (blocks) => threads.run('blocks', blocks) }
   }
 
   async run(): Promise<void> {

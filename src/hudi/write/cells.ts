@@ -26,9 +26,9 @@ function writeValue(sink: ByteSink, value: Value): void {
     if (value instanceof Uint8Array) sink.raw(value)
     else if (Array.isArray(value)) for (const item of value) writeValue(sink, item)
     else {
-      for (const [name, item] of Object.entries(value)) {
+      for (const name of Object.keys(value)) {
         sink.sizedText(name)
-        writeValue(sink, item)
+        writeValue(sink, value[name])
       }
     }
     sink.endSized(at)

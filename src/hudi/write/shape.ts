@@ -164,12 +164,12 @@ export class Shape {
   private acceptItems(items: unknown[], whole: unknown): Value[] {
     const { context } = this
     let hasLost = false
-    const accepted = Array.from(items, (item) => {
-      const value = (this.item as Shape).accept(item)
+    const accepted: Value[] = []
+    for (const item of items) {
+      accepted.push((this.item as Shape).accept(item))
       hasLost ||= context.rescued !== undefined
       context.rescued = undefined
-      return value
-    })
+    }
     if (hasLost) context.rescued = whole
     return accepted
   }

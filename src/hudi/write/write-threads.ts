@@ -5,15 +5,18 @@ import type { Work } from './write-task.js'
 
 /** One thread's reading and merging feeds no more. */
 const MAX_THREADS = 3
-export const TASKS_PER_THREAD = 3
+const TASKS_PER_THREAD = 3
 
 type Output<Name extends keyof Work> = Awaited<ReturnType<Work[Name]>>
 
 /** The other cores' share of a large write: sorting its rows, making its pages and compressing its record index. */
 export class WriteThreads {
+  /** How many tasks they take at once. */
+  readonly room: number
   private readonly threads: Threads<{ name: keyof Work; input: unknown }, { output: unknown }>
 
-  private constructor(readonly count: number) {
+  private constructor(count: number) {
+    this.room = count * TASKS_PER_THREAD
     this.threads = new Threads(new URL('./write-task.js', import.meta.url), count, { queued: TASKS_PER_THREAD - 1 })
   }
 

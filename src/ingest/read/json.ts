@@ -97,7 +97,8 @@ export function readJson(content: Content, multiLine: boolean | undefined, recei
     if (trimmed === '') return
     let record: unknown
     try {
-      record = parseRecord(trimmed)
+      // Lines that were cut from an array keep their commas.
+      record = parseRecord(trimmed.endsWith('},') ? trimmed.slice(0, -1) : trimmed)
     } catch (error) {
       return receiver.reject(line, `The record is not valid JSON (${messageOf(error).slice(0, 160)}).`, text)
     }
