@@ -48,6 +48,8 @@ export interface Checkpoint {
   instant: string | null
   completion: string | null
   fields: Field[]
+  /** The fields that decided which version of a row in a log counts, if any did. */
+  ordering?: string
   slices: IndexedSlice[]
   nextSlice: number
 }

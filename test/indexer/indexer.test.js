@@ -1,7 +1,9 @@
 import { cpSync, existsSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, describe, expect, test, vi } from 'vitest'
+import { TableConfig } from '../../src/hudi/config.js'
 import { createTable, openIndex, openTable, updateIndex, watchIndex } from '../../src/index.js'
+import { openStorage } from '../../src/storage/location.js'
 import { filesUnder, fingerprint, scratch, writeFile } from '../support/files.js'
 import { FOUR, lake, texts } from '../support/lake.js'
 import { random } from '../support/random.js'
@@ -35,6 +37,27 @@ describe('the smallest example', () => {
 })
 
 describe('following the table', () => {
+  test.each([
+    ['no other change', []],
+    ['a later commit', [{ _id: '2', text: 'other', at: 2, revision: 2 }]],
+  ])('a row that wins because the ordering field was changed is indexed, with %s', async (_, later) => {
+    const rows = [
+      { _id: '1', text: 'first', at: 1, revision: 2 },
+      { _id: '2', text: 'other', at: 1, revision: 1 },
+    ]
+    const { table, update, ids } = await lake(rows, {}, { tableType: 'mor', ordering: 'at' })
+    await table.upsert([{ _id: '1', text: 'second', at: 2, revision: 1 }])
+    await update()
+    expect([await ids('first'), await ids('second')]).toEqual([[], ['1']])
+
+    const storage = openStorage(table.location)
+    await (await TableConfig.load(storage)).with({ 'hoodie.table.ordering.fields': 'revision' }).save(storage)
+    await table.upsert(later)
+    expect(await table.get('1')).toMatchObject([{ text: 'first' }])
+    await update()
+    expect([await ids('first'), await ids('second')]).toEqual([['1'], []])
+  })
+
   test('a run reports what changed, and with no change writes nothing', async () => {
     const { table, update, ids, indexPath } = await lake(FOUR)
     await table.upsert([

@@ -29,6 +29,7 @@ export async function amend(
   const byGroup = new Map(added.map((slice) => [groupId(slice), slice]))
   const isAmendable = (slice: IndexedSlice) => !slice.hasRepeats && byGroup.has(groupId(slice))
   if (earlier.length === 0 || !earlier.every(isAmendable) || !table.config.hasMetaFields) return undefined
+  if (checkpoint.ordering !== index.manifest.checkpoint.ordering) return undefined
   const amended = await mapAtOnce(earlier, AT_ONCE, async (before) => {
     const slice = { ...(byGroup.get(groupId(before)) as IndexedSlice), number: before.number }
     // The earlier version may have been cleaned. If it is the later that is at fault, `difference` says so.

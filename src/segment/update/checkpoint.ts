@@ -15,7 +15,11 @@ export interface SliceChanges {
 }
 
 export function compareSlices(earlier: Checkpoint, snapshot: Snapshot): SliceChanges {
-  const known = new Map(earlier.slices.map((slice) => [sliceId(slice), slice]))
+  const { commit, fields, config } = snapshot
+  const ordering = (config.isMergeOnRead && config.orderingFields.join()) || undefined
+  // Under another ordering, the same logs may give other rows.
+  const unchanged = earlier.slices.filter(({ logs }) => logs.length === 0 || ordering === earlier.ordering)
+  const known = new Map(unchanged.map((slice) => [sliceId(slice), slice]))
   const current = new Set(snapshot.slices.map(sliceId))
   const differing = [
     ...snapshot.slices.filter((slice) => !known.has(sliceId(slice))),
@@ -29,9 +33,15 @@ export function compareSlices(earlier: Checkpoint, snapshot: Snapshot): SliceCha
     return same && !(same.hasRepeats && touched.has(slice.partition)) ? same : { ...slice, number: nextSlice++ }
   })
   const kept = new Set(slices.map(({ number }) => number))
-  const { commit, fields } = snapshot
   return {
-    checkpoint: { instant: commit?.time ?? null, completion: commit?.completion ?? null, fields, slices, nextSlice },
+    checkpoint: {
+      instant: commit?.time ?? null,
+      completion: commit?.completion ?? null,
+      fields,
+      ordering,
+      slices,
+      nextSlice,
+    },
     added: slices.filter(({ number }) => number >= earlier.nextSlice),
     retired: new Set(earlier.slices.map(({ number }) => number).filter((number) => !kept.has(number))),
   }
