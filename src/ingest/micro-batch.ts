@@ -121,8 +121,10 @@ export class MicroBatch {
       try {
         await this.readOne(input, intake, (file) => new Content(file, job.settings.encoding, onRead, fetched))
       } catch (error) {
-        const hasVanished = hasCode(error, 'not_found', 'ENOENT')
-        if (error instanceof FailFast || !(hasVanished || hasCode(error, 'bad_input', 'EACCES'))) throw error
+        const isThisFile = (error as NodeJS.ErrnoException | undefined)?.path === input.file.path
+        const hasVanished = hasCode(error, 'not_found') || (isThisFile && hasCode(error, 'ENOENT'))
+        const isUnreadable = hasCode(error, 'bad_input') || (isThisFile && hasCode(error, 'EACCES'))
+        if (error instanceof FailFast || !(hasVanished || isUnreadable)) throw error
         this.failures.set(input.file.path, hasVanished ? undefined : messageOf(error))
         this.isSpoiled ||= taken() !== before
       }

@@ -46,7 +46,7 @@ export function sortUnlessClaimed({ records, count, sorted, state }: RunTask): v
   }
 }
 
-/** Blocks for no longer than sorting the run here would. */
+/** Sorts the run here or, if a thread has begun to, blocks until that is done. */
 export function finishSorting(task: RunTask): void {
   for (let seconds = 0; seconds < MAX_WAIT_SECONDS; seconds++) {
     sortUnlessClaimed(task)

@@ -1,6 +1,6 @@
 // Reads back and merges the runs of a sort. A record is u32 key length, u32 value length, key, value.
 import { MergeHeap } from '../bytes/heap.js'
-import { u32At, viewOf } from '../bytes/sink.js'
+import { ByteSink, u32At, viewOf } from '../bytes/sink.js'
 import { areEqual, compareWords } from '../bytes/strings.js'
 import type { Spool } from './spool.js'
 
@@ -36,10 +36,10 @@ export interface RecordCursor extends SortedRecord {
 export function mergeRuns(spool: Spool, runEnds: number[]): RecordCursor {
   const share = Math.floor(READ_BYTES.total / runEnds.length)
   const readBytes = Math.max(READ_BYTES.least, Math.min(READ_BYTES.most, share))
-  const runs = runEnds.map((end, i) => new Run(spool, i, runEnds[i - 1] ?? 0, end, readBytes))
-  return runs.length === 1 ? runs[0] : new Merge(runs)
+  return new Merge(runEnds.map((end, i) => new Run(spool, i, runEnds[i - 1] ?? 0, end, readBytes)))
 }
 
+/** Of a record that is longer than one read, `bytes` has only the key. */
 class Run extends SortedRecord {
   data = viewOf(this.bytes)
   /** Holds the record before, after a read. */
@@ -65,6 +65,11 @@ class Run extends SortedRecord {
     return true
   }
 
+  /** Fills `target` with such a record. */
+  readWhole(target: Uint8Array): void {
+    this.spool.read(target, this.offset)
+  }
+
   private nextSize(): number {
     return HEADER + u32At(this.bytes, this.end) + u32At(this.bytes, this.end + 4)
   }
@@ -74,7 +79,8 @@ class Run extends SortedRecord {
     this.offset += this.end
     this.end = 0
     this.read(Math.min(this.readBytes, this.limit - this.offset))
-    if (this.nextSize() > this.bytes.length) this.read(this.nextSize())
+    const keyEnd = HEADER + u32At(this.bytes, 0)
+    if (keyEnd > this.bytes.length) this.read(keyEnd)
     this.data = viewOf(this.bytes)
   }
 
@@ -87,6 +93,8 @@ class Run extends SortedRecord {
 class Merge extends SortedRecord {
   private readonly heap: MergeHeap<Run>
   private current: Run | undefined = undefined
+  /** The last two long records. If each run held its own, memory would grow with their number. */
+  private readonly long = [new ByteSink(), new ByteSink()]
 
   constructor(runs: Run[]) {
     super()
@@ -98,8 +106,16 @@ class Merge extends SortedRecord {
 
   next(): boolean {
     if (this.current) this.heap.settle(this.current.next())
-    this.current = this.heap.top
-    if (this.current) this.pointAt(this.current)
-    return this.current !== undefined
+    const run = this.heap.top
+    this.current = run
+    if (!run) return false
+    this.pointAt(run)
+    if (run.end <= run.bytes.length) return true
+    const [sink] = this.long.reverse()
+    sink.length = 0
+    sink.skip(run.end)
+    run.readWhole(sink.view())
+    this.bytes = sink.bytes
+    return true
   }
 }

@@ -3,6 +3,7 @@ import { closeSync, fstatSync, openSync, unlinkSync, write } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { ByteSink } from '../bytes/sink.js'
+import { hasCode, LakesearchError } from '../errors.js'
 import { readFully } from './local.js'
 import { writeFully } from './local-output.js'
 import type { OutputFile } from './storage.js'
@@ -20,6 +21,7 @@ export class Spool {
   private spilled = 0
   /** How much of `tail` a pool thread was given to write, and when all such writes have ended. */
   private ahead: { length: number; isWritten: boolean } | undefined = undefined
+  private spareTail: ByteSink | undefined = undefined
   private writing: Promise<unknown> | undefined = undefined
 
   constructor(private readonly memoryBytes = 4 << 20) {
@@ -70,7 +72,13 @@ export class Spool {
       (ahead.isWritten || (process.platform === 'linux' && fstatSync(fd).size === this.size))
     if (!isWritten) writeFully(fd, tail.view(), this.spilled)
     // The pool thread may yet read it.
-    if (!isWritten && ahead) this.tail = this.newTail()
+    if (!isWritten && ahead) {
+      this.tail = this.spareTail ?? this.newTail()
+      this.spareTail = undefined
+      void this.writing?.then(() => {
+        this.spareTail = tail
+      })
+    }
     this.spilled += tail.length
     this.ahead = undefined
     tail.length = 0
@@ -114,7 +122,14 @@ export class Spool {
   private openFile(): number {
     if (this.fd >= 0) return this.fd
     const path = join(tmpdir(), `lakesearch-${randomUUID()}`)
-    this.fd = openSync(path, 'wx+', 0o600)
+    try {
+      this.fd = openSync(path, 'wx+', 0o600)
+    } catch (error) {
+      // Callers would take these for a fault of the file that they are reading.
+      if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES', 'EROFS')) throw error
+      const message = `No temporary file can be made in ${tmpdir()}. Set TMPDIR to a folder that can be written to.`
+      throw new LakesearchError('usage', message, { cause: error })
+    }
     abandoned.register(this, this.fd, this)
     unlinkSync(path)
     return this.fd

@@ -33,6 +33,15 @@ describe('JSON as people save it', () => {
     expect(await readData(table)).toEqual(ROWS)
   })
 
+  test.each(['{"data": [{"a":1},\n{"a":2},\n{"a":3}]}', '{"data":[\n{"a":1},\n{"a":2},\n{"a":3}\n]}\n'])(
+    'an object whose list has an item on each line is one record: %j',
+    async (content) => {
+      const { load, rows } = setUp()
+      await load(content)
+      expect(await rows()).toEqual([{ data: [{ a: 1 }, { a: 2 }, { a: 3 }] }])
+    },
+  )
+
   test('gzip, and an encoding that is named', async () => {
     const { table, load } = setUp()
     await load(gzipSync(LINES.join('\n')), {}, 'rows.jsonl.gz')

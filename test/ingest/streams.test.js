@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
-import { describe, expect, test, vi } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { DeltaTable } from '../../src/delta/table.js'
 import { TableConfig } from '../../src/hudi/config.js'
 import { History } from '../../src/hudi/timeline/history.js'
@@ -336,4 +336,15 @@ describe.each([
         .sort(),
     )
   })
+})
+
+test('a temporary folder that is missing fails the load, and is not taken for a file that has gone', async () => {
+  const { folder, run, rows } = setUp()
+  await run({ 'a.json': '{"n":0}' })
+  const large = { 'b.json': `${JSON.stringify({ n: 1, text: 'x'.repeat(1 << 20) })}\n`.repeat(10) }
+  for (const name of ['TMPDIR', 'TEMP']) vi.stubEnv(name, join(folder, 'missing'))
+  onTestFinished(() => vi.unstubAllEnvs())
+  for (const operation of ['upsert', 'insert_overwrite_table'])
+    await expect(run(large, { operation })).rejects.toThrow(/No temporary file can be made in .*missing. Set TMPDIR/)
+  expect(await rows()).toEqual([{ n: 0 }])
 })

@@ -66,7 +66,7 @@ export class Incoming {
 /** The rows of one write: checked, sorted by key on disk, and with the schema that they need. Nothing is in the table yet. */
 export class Batch {
   readonly partitions: string[] = []
-  /** A batch of less than two runs never starts them. */
+  /** They start with the second run of the sort, or when `expect` foresees it. */
   readonly threads = WriteThreads.ofSpareCores()
   private readonly sorter = new Sorter(RUN_BYTES, this.threads && (async (run) => this.threads?.run('sort', run)))
   private readonly partitionNumbers = new Map<string, number>()

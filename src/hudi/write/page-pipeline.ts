@@ -4,7 +4,7 @@ import { ByteSink, sharedBuffer } from '../../bytes/sink.js'
 import type { PageRun } from '../../formats/parquet/chunk-writer.js'
 import { OrderedWork } from '../../ordered-work.js'
 import type { BaseFileWriter } from './base-file-writer.js'
-import { makePages, type PagesTask, ROW_HEADER } from './pages-task.js'
+import { makePages, type PagesTask, ROW_HEADER, taskSpools } from './pages-task.js'
 import type { WriteThreads } from './write-threads.js'
 
 /** Fewer records than this are written before a thread is up to speed. */
@@ -37,6 +37,7 @@ interface Pages {
 export class PagePipeline {
   /** Copying a row into shared memory takes several times as long, so rows are gathered here. */
   private readonly gathered = new ByteSink(TASK_BYTES)
+  private readonly spools = taskSpools()
   private readonly spare = { shared: [] as Buffer[], own: [] as Buffer[] }
 
   constructor(private readonly threads: WriteThreads) {}
@@ -63,11 +64,13 @@ export class PagePipeline {
     const { length } = gathered
     const spare = isLent ? this.spare.shared : this.spare.own
     const allocate = isLent ? sharedBuffer : Buffer.allocUnsafe
-    const memory = (length <= TASK_BYTES && spare.pop()) || allocate(Math.max(TASK_BYTES, length))
-    const release = () => void (length <= TASK_BYTES && spare.push(memory))
+    const used = spare.pop()
+    // Pages that do not shrink need a little more than their rows. What is never written to costs nothing.
+    const memory = used && used.length >= length * 1.25 ? used : allocate(Math.max(TASK_BYTES, length) * 2)
+    const release = () => void spare.push(memory)
     const { compressor, pageBytes } = pages
     const task = { ...cells, fields, stamp, sequence, codec: compressor.name, pageBytes, memory, length }
-    if (!isLent) return { runs: makePages(task, gathered, compressor), release }
+    if (!isLent) return { runs: makePages(task, gathered, compressor, this.spools), release }
     memory.set(gathered)
     return this.threads.run('pages', task).then((runs) => ({ runs, release }))
   }

@@ -25,7 +25,10 @@ export interface PagesTask {
 /** A row is u32 key length, u32 where its cells start, u32 length, and then its key, a gap and its cells. */
 export const ROW_HEADER = 12
 
-const spools = new SpoolSet(2 << 20)
+export const taskSpools = (): SpoolSet => new SpoolSet(2 << 20)
+
+/** Only a thread uses these, and they end with it. */
+const ownSpools = taskSpools()
 const ownRows = new ByteSink()
 
 /** Copying each value out of shared memory would take longer than one copy of them all. */
@@ -33,11 +36,11 @@ export async function makeSharedPages(task: PagesTask): Promise<PageRun[]> {
   const compressor = await compressorFor(task.codec)
   ownRows.length = 0
   ownRows.raw(task.memory, 0, task.length)
-  return makePages(task, ownRows.view(), compressor)
+  return makePages(task, ownRows.view(), compressor, ownSpools)
 }
 
 /** The pages of each leaf. Any that find no room in the task's memory come as a copy. */
-export function makePages(task: PagesTask, rows: Buffer, compressor: Compressor): PageRun[] {
+export function makePages(task: PagesTask, rows: Buffer, compressor: Compressor, spools: SpoolSet): PageRun[] {
   const columns = new RowColumns(
     task.fields,
     { compressor, pageBytes: task.pageBytes, statistics: true, spools },
@@ -46,7 +49,10 @@ export function makePages(task: PagesTask, rows: Buffer, compressor: Compressor)
   columns.sequence = task.sequence
   addRows(rows, task, columns)
   const output = new ByteSink(asBuffer(task.memory))
-  return columns.writers.flatMap((column) => column.endChunks()).map((chunk) => chunk.toRun(output))
+  const chunks = columns.writers.flatMap((column) => column.endChunks())
+  const runs = chunks.map((chunk) => chunk.toRun(output))
+  for (const { spool } of chunks) spool.clear()
+  return runs
 }
 
 function addRows(bytes: Buffer, { numbers, cellCount }: PagesTask, columns: RowColumns): void {

@@ -87,7 +87,9 @@ function isIndented(head: Buffer): boolean {
   if (text[0] === '[') return /^\[\s*([{\]]|$)/.test(text) || !/^[^\n]*\n\{/.test(text)
   const [first] = text.split(/[\r\n]/, 1)
   const continues = /^\s+["}]|^\s*[ \t][{[]/.test(text.slice(first.length, first.length + 200))
-  return text[0] === '{' && continues && !first.trimEnd().endsWith('}')
+  // The items of a list follow, or the lines were cut from one.
+  const isList = first.length < text.length && /(\[|\},)$/.test(first.trimEnd())
+  return text[0] === '{' && (isList || (continues && !first.trimEnd().endsWith('}')))
 }
 
 export function readJson(content: Content, multiLine: boolean | undefined, receiver: Receiver): Promise<void> {
@@ -97,8 +99,7 @@ export function readJson(content: Content, multiLine: boolean | undefined, recei
     if (trimmed === '') return
     let record: unknown
     try {
-      // Lines that were cut from an array keep their commas.
-      record = parseRecord(trimmed.endsWith('},') ? trimmed.slice(0, -1) : trimmed)
+      record = parseRecord(trimmed)
     } catch (error) {
       return receiver.reject(line, `The record is not valid JSON (${messageOf(error).slice(0, 160)}).`, text)
     }
