@@ -10,17 +10,19 @@ const project = (test) => ({
   test: { server: { deps: { external: [/\/dist\//] } }, ...test },
 })
 
+// Many tests wait for a disk or a timer.
+const ON_NODE_ALONE = { testTimeout: 120_000, maxWorkers: availableParallelism() + 1 }
+
 export default defineConfig({
   test: {
     projects: [
       project({
         name: 'unit',
         include: ['test/**/*.test.js'],
-        exclude: ['test/spark/**', 'test/package/**', 'test/browser/**', 'test/servers/**'],
-        testTimeout: 120_000,
-        // Many tests wait for a disk or a timer.
-        maxWorkers: availableParallelism() + 1,
+        exclude: ['test/{faults,damage,spark,package,browser,servers}/**'],
+        ...ON_NODE_ALONE,
       }),
+      project({ name: 'faults', include: ['test/{faults,damage}/*.test.js'], ...ON_NODE_ALONE }),
       project({ name: 'package', include: ['test/package/*.test.js'], testTimeout: 180_000, hookTimeout: 60_000 }),
       project({
         name: 'browser',

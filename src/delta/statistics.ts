@@ -25,8 +25,6 @@ export function statisticsText(rows: number, columns: Bounds[]): string {
 
 function boundValue(bound: Bound, type: ScalarType, isUpper: boolean): Value | undefined {
   switch (type.kind) {
-    case 'bytes':
-      return undefined
     case 'float':
     case 'double':
       return Number.isFinite(bound) ? bound : undefined

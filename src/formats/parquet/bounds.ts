@@ -17,7 +17,7 @@ export interface BoundsSummary {
   hasNaN: boolean
 }
 
-/** A lower and an upper bound on a flat column's values, and its number of nulls. */
+/** A lower and an upper bound on a flat column's values, and its number of nulls. Bytes, such as photographs, get no bounds. */
 export class Bounds {
   nulls = 0
   hasNaN = false
@@ -40,6 +40,7 @@ export class Bounds {
   }
 
   addBytes(bytes: Uint8Array, from: number, to: number): void {
+    if (this.leaf.type.kind === 'bytes') return
     const { minBytes: min, maxBytes: max } = this
     if (this.empty || compareBytes(bytes, from, to, max.bytes, 0, max.length) > 0) replace(max, bytes, from, to)
     if (this.empty || compareBytes(bytes, from, to, min.bytes, 0, min.length) < 0) replace(min, bytes, from, to)
@@ -48,7 +49,7 @@ export class Bounds {
 
   /** Takes strings that each follow their u32 length. */
   addSized({ bytes, data, length }: ByteSink): void {
-    if (length === 0) return
+    if (length === 0 || this.leaf.type.kind === 'bytes') return
     const first = 4 + data.getInt32(0, true)
     let [min, minEnd, max, maxEnd] = [4, first, 4, first]
     for (let end = first; end < length; ) {
@@ -64,7 +65,7 @@ export class Bounds {
       }
     }
     this.addBytes(bytes, min, minEnd)
-    this.addBytes(bytes, max, maxEnd)
+    if (max !== min) this.addBytes(bytes, max, maxEnd)
   }
 
   addStored(stored: Stored): void {
@@ -110,7 +111,7 @@ export class Bounds {
   }
 
   statistics(): Statistics {
-    const [min_value, max_value] = (this.hasNaN || this.leaf.type.kind === 'bytes' ? undefined : this.range()) ?? []
+    const [min_value, max_value] = (this.hasNaN ? undefined : this.range()) ?? []
     return { min_value, max_value, null_count: BigInt(this.nulls) }
   }
 }

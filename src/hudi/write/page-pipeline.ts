@@ -47,7 +47,11 @@ export class PagePipeline {
     const work = new OrderedWork<Pages>(this.threads.room)
     for (;;) {
       const hasRoom = writer.size + (work.length + 1) * TASK_BYTES < maxBytes
-      if (hasRoom && !work.isDue && rows.peek()) await work.add(this.start(writer, rows, cells, work.canLend))
+      const row = hasRoom ? rows.peek() : undefined
+      // Rows that are longer than a task go one at a time, or their copies would fill memory and overfill the file.
+      const isLong = row && row.end - row.keyStart > TASK_BYTES
+      if (row && (isLong ? work.length === 0 : !work.isDue))
+        await work.add(this.start(writer, rows, cells, work.canLend && !isLong))
       else if (work.length === 0) return
       else {
         const { runs, release } = await work.take()
