@@ -80,6 +80,11 @@ export class FileReader implements Receiver {
     })
   }
 
+  takesUtf8(name: string): boolean {
+    const { writer, hinted } = this.intake
+    return !hinted.has(lowerName(name)) && writer.takesUtf8?.(name) === true
+  }
+
   record(record: unknown, position: number): void {
     const { writer } = this.intake
     if (++this.count <= this.skipped) return

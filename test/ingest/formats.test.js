@@ -8,10 +8,10 @@ import { field } from '../../src/formats/types.js'
 import { ingest, openIndex, updateIndex } from '../../src/index.js'
 import { openStorage } from '../../src/storage/location.js'
 import { writeTo } from '../../src/storage/storage.js'
-import { filesUnder } from '../support/files.js'
+import { filesUnder, scratch } from '../support/files.js'
 import { FIXTURES, hasFixtures } from '../support/fixtures.js'
 import { unordered } from '../support/rows.js'
-import { setUp } from './set-up.js'
+import { readJsonLines, setUp } from './set-up.js'
 
 test('a folder of text and Markdown becomes searchable documents', async () => {
   const { folder, table, incoming, run, rows } = setUp()
@@ -38,6 +38,37 @@ test('text is a row for each line, and a binary file is one row', async () => {
   expect(await binary.rows()).toEqual([
     { path: join(binary.incoming, 'a.bin'), modificationTime: expect.stringMatching(/Z$/), length: 3, content },
   ])
+})
+
+describe('lines that go to a column of strings without being decoded', () => {
+  const LINES = Array.from({ length: 3000 }, (_, i) => `${i} ${'é😀 '.repeat(i % 300)}`)
+  const afterFirstFile = async (options) => {
+    const lake = setUp({ format: 'text', ...options })
+    await lake.run({ 'a.log': 'first' })
+    return lake
+  }
+
+  test.each([[undefined], ['value']])('are the lines of the file, with the key %s', async (key) => {
+    const { run, rows } = await afterFirstFile({ key })
+    await run({ 'b.log': LINES.join('\r\n') })
+    expect((await rows()).map(({ value }) => value).sort()).toEqual([...LINES, 'first'].sort())
+  })
+
+  test('are checked to be UTF-8', async () => {
+    const { run } = await afterFirstFile()
+    const content = Buffer.from('one\ncaf\xe9\nthree\n', 'latin1')
+    await expect(run({ 'b.log': content })).rejects.toThrow(/b.log, line 2: the bytes are not valid utf-8/)
+  })
+
+  test('are set aside as text', async () => {
+    const { load } = setUp()
+    await load('{"_id":"a","value":"first"}')
+    const bad = join(scratch(), 'bad')
+    const options = { format: 'text', trigger: '1h', conf: { badRecordsPath: bad } }
+    const stop = new AbortController()
+    const { badRecordFiles } = await load('no key\n', { ...options, signal: stop.signal, onBatch: () => stop.abort() })
+    expect(readJsonLines(badRecordFiles[0])).toMatchObject([{ record: '{"value":"no key"}' }])
+  })
 })
 
 test('k=v folders become columns, and a README beside the data is not data', async () => {

@@ -137,6 +137,12 @@ export class Batch {
     this.sorter.end()
   }
 
+  /** Whether a column holds strings that are only stored, so that `add` takes them as `Utf8` too. */
+  takesUtf8(name: string): boolean {
+    const column = this.shape.column(name)
+    return column?.type.kind === 'string' && !column.untyped && !this.keyColumns.has(column.name.toLowerCase())
+  }
+
   /** Only the key and partition columns matter. Without the latter, the key is deleted from every partition. */
   addDelete(given: unknown): void {
     const wanted = Object.entries(checkRecord(given)).filter(([key]) =>

@@ -3,6 +3,7 @@
 import type { ByteSink } from '../../bytes/sink.js'
 import { ByteSource } from '../../bytes/source.js'
 import { type Row, setEntry, type Value } from '../../formats/types.js'
+import { Utf8 } from '../../formats/utf8.js'
 
 const TAG = { null: 0, false: 1, true: 2, number: 3, bigint: 4, string: 5, bytes: 6, list: 7, row: 8 }
 
@@ -16,6 +17,9 @@ function writeValue(sink: ByteSink, value: Value): void {
   if (typeof value === 'string' || typeof value === 'bigint') {
     sink.u8(typeof value === 'string' ? TAG.string : TAG.bigint)
     sink.sizedText(String(value))
+  } else if (value instanceof Utf8) {
+    sink.u8(TAG.string)
+    sink.sizedBytes(value.bytes, value.from, value.to)
   } else if (typeof value === 'number') {
     sink.u8(TAG.number)
     sink.f64(value)

@@ -1,6 +1,7 @@
 import { toJson } from '../../formats/json.js'
 import { NumberText } from '../../formats/json-parse.js'
 import { isRow } from '../../formats/types.js'
+import { Utf8 } from '../../formats/utf8.js'
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i
 
@@ -18,6 +19,7 @@ export interface Evolution {
 /** JSON in which numbers are spelled as they were read. */
 export function exactJson(value: unknown): string {
   if (value instanceof NumberText) return JSON_NUMBER.test(value.text) ? value.text : `"${value.text}"`
+  if (value instanceof Utf8) return toJson(String(value))
   if (Array.isArray(value)) return `[${value.map(exactJson).join(',')}]`
   if (!isRow(value)) return toJson(value ?? null)
   const entries = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${exactJson(item)}`)

@@ -13,6 +13,7 @@ import {
   typeName,
   type Value,
 } from '../../formats/types.js'
+import { Utf8 } from '../../formats/utf8.js'
 import { isMetaField } from '../meta-fields.js'
 import { type Evolution, exactJson } from './evolution.js'
 import { NumberShape } from './number-shape.js'
@@ -141,6 +142,8 @@ export class Shape {
     if (typeof value === 'string' && !value.isWellFormed())
       throw misfit(value, this.path, 'string', 'it has half of a surrogate pair, which is not Unicode text')
     if (typeof value === 'string' && this.kind === 'string') return value
+    // Only `writeCell` sees it from here on.
+    if (value instanceof Utf8) return value as unknown as string
     if (typeof value === 'number' || typeof value === 'bigint' || value instanceof NumberText) {
       this.become('number', value instanceof NumberText ? Number(value.text) : value)
       this.numbers ??= new NumberShape(this.path, undefined)

@@ -23,6 +23,8 @@ export interface Receiver {
   declare(fields: Field[], rows: Row[]): void
   /** The columns of a file whose values are all text. */
   header(names: string[]): void
+  /** Whether a column's values may be given as `Utf8`. */
+  takesUtf8?(name: string): boolean
   record(record: unknown, position: number): void
   reject(position: number, reason: string, text: string): void
   warn(message: string): void

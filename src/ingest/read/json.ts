@@ -4,7 +4,7 @@ import { parseRecord } from '../../formats/json-parse.js'
 import { MAX_RECORD_BYTES } from '../../limits.js'
 import { type Content, decodeUtf8, LF, unreadable } from './content.js'
 import type { Receiver } from './formats.js'
-import { HEAD_BYTES, Lines, lineEndOf, type Scanner, scanText, TOO_LONG } from './lines.js'
+import { HEAD_BYTES, Lines, lineEndOf, type Scanner, scanText, type Take, TOO_LONG } from './lines.js'
 
 const [QUOTE, COMMA, BACKSLASH] = Buffer.from('",\\')
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('[]{}')
@@ -23,14 +23,14 @@ class Objects implements Scanner {
 
   constructor(
     private readonly path: string,
-    private readonly take: (text: string, line: number) => void,
+    private readonly take: Take,
   ) {}
 
   scan(bytes: Buffer, isLast: boolean): number {
     let start = 0
     let { at } = this
     const emit = (end: number) => {
-      this.take(decodeUtf8(bytes, start, end, this.path, this.line), this.line)
+      this.take(bytes, start, end, this.line)
       this.isStray = false
       start = end
     }
@@ -94,7 +94,8 @@ function isIndented(head: Buffer): boolean {
 
 export function readJson(content: Content, multiLine: boolean | undefined, receiver: Receiver): Promise<void> {
   const { path } = content.file
-  const take = (text: string, line: number) => {
+  const take: Take = (bytes, from, to, line) => {
+    const text = decodeUtf8(bytes, from, to, path, line)
     const trimmed = text.trim()
     if (trimmed === '') return
     let record: unknown
@@ -106,6 +107,6 @@ export function readJson(content: Content, multiLine: boolean | undefined, recei
     receiver.record(record, line)
   }
   return scanText(content.text(), (head) =>
-    multiLine || isIndented(head) ? new Objects(path, take) : new Lines(path, lineEndOf(head), receiver, take),
+    multiLine || isIndented(head) ? new Objects(path, take) : new Lines(lineEndOf(head), receiver, take),
   )
 }

@@ -1,12 +1,15 @@
 // Feeds text to the scanners that cut it into records.
 import { ByteSink } from '../../bytes/sink.js'
 import { MAX_RECORD_BYTES } from '../../limits.js'
-import { CR, decodeUtf8, LF } from './content.js'
+import { CR, LF } from './content.js'
 import type { Receiver } from './formats.js'
 
 export const TOO_LONG = `The record is longer than ${MAX_RECORD_BYTES >> 20} MB. Split it.`
 /** How much of a file a scanner is chosen by. */
 export const HEAD_BYTES = 1 << 16
+
+/** Takes a record's bytes, and the line on which it begins. */
+export type Take = (bytes: Buffer, from: number, to: number, line: number) => void
 
 export interface Scanner {
   /** Returns how many bytes it has finished with. It is given the rest again, followed by new bytes. */
@@ -41,10 +44,9 @@ export class Lines implements Scanner {
   private isSkipping = false
 
   constructor(
-    private readonly path: string,
     private readonly lineEnd: number,
     private readonly receiver: Receiver,
-    private readonly take: (text: string, line: number) => void,
+    private readonly take: Take,
   ) {}
 
   scan(bytes: Buffer, isLast: boolean): number {
@@ -65,10 +67,6 @@ export class Lines implements Scanner {
     if (this.isSkipping) return
     if (to - from > MAX_RECORD_BYTES)
       this.receiver.reject(this.line, TOO_LONG, bytes.toString('utf8', from, from + HEAD_BYTES))
-    else
-      this.take(
-        decodeUtf8(bytes, from, to > from && bytes[to - 1] === CR ? to - 1 : to, this.path, this.line),
-        this.line,
-      )
+    else this.take(bytes, from, to > from && bytes[to - 1] === CR ? to - 1 : to, this.line)
   }
 }

@@ -9,8 +9,8 @@ import { type Content, decodeUtf8, unreadable, whole } from './content.js'
 import { readCsv } from './csv.js'
 import type { Format, Receiver } from './formats.js'
 import { readJson } from './json.js'
-import { Lines, lineEndOf, scanText } from './lines.js'
 import { openParquet } from './parquet.js'
+import { readText } from './text.js'
 
 const ONE_TURN_BYTES = 1 << 16
 const MAX_TITLE_LENGTH = 200
@@ -30,10 +30,7 @@ export async function readFile(
   const { path, name, size, modifiedMs } = content.file
   if (format === 'json') return readJson(content, settings.multiLine, receiver)
   if (format === 'csv') return readCsv(content, settings, receiver)
-  if (format === 'text' && !settings.wholeText) {
-    const take = (value: string, line: number) => receiver.record({ value }, line)
-    return scanText(content.text(), (head) => new Lines(path, lineEndOf(head), receiver, take))
-  }
+  if (format === 'text' && !settings.wholeText) return readText(content, receiver)
   if (format === 'text' || format === 'document') {
     const bytes = await whole(content.text(), path)
     const text = decodeUtf8(bytes, 0, bytes.length, path, 1)

@@ -124,6 +124,7 @@ export class HudiSink implements Sink {
       hasSchema: batch.baseFields.length > 0,
       guessedNoKey: isKeyedByRow && !given,
       useOf: (column) => (ordering.includes(column) ? 'ordering' : undefined),
+      takesUtf8: (name) => operation !== 'delete' && batch.takesUtf8(name),
       add,
       commit,
       close: () => batch.close(),

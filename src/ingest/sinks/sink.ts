@@ -65,6 +65,8 @@ export interface BatchWriter {
   readonly guessedNoKey?: boolean
   /** What is done with a column, by its name in lower case, for which numbers must not stay text. */
   useOf?(column: string): Use | undefined
+  /** Whether `add` takes a column's values as `Utf8`. */
+  takesUtf8?(name: string): boolean
   /** Throws `bad_input` for a record that cannot be stored. */
   add(record: unknown, origin: Origin): void
   /** `origins` are all the batch's files, those without rows too. Undefined if `seal` called it off. */
