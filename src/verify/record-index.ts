@@ -1,6 +1,5 @@
 // Compares the record index with the keys in the files. Both go through one sort on disk, so memory does not grow with the table.
-import { ByteSink, u32At } from '../bytes/sink.js'
-import { compareBytes } from '../bytes/strings.js'
+import { u32At } from '../bytes/sink.js'
 import { getOrSet } from '../collections.js'
 import { damaged } from '../errors.js'
 import { METADATA_ROOT, RECORD_INDEX } from '../hudi/metadata/payload.js'
@@ -8,7 +7,7 @@ import { decodeLocation, recordIndexPrefix } from '../hudi/metadata/record-index
 import { SliceReader } from '../hudi/read/slice-reader.js'
 import type { Snapshot } from '../hudi/read/snapshot.js'
 import { hasUniqueKeys } from '../hudi/read/unique-keys.js'
-import type { RecordCursor } from '../storage/sorted-runs.js'
+import { type RecordCursor, SortedRecord } from '../storage/sorted-runs.js'
 import { Sorter } from '../storage/sorter.js'
 import type { Report } from './report.js'
 
@@ -81,15 +80,14 @@ export async function checkRecordIndex(snapshot: Snapshot, report: Report): Prom
 
 function compare(cursor: RecordCursor, { isUnique, isExact, hasPositions }: Rules) {
   const problems = new Map<string, { count: number; key: string }>()
-  const key = new ByteSink()
+  const last = new SortedRecord()
+  const lastKey = () => last.bytes.toString('utf8', last.keyStart + SCOPE_BYTES, last.keyEnd)
   const note = (what: string) => {
-    const problem = getOrSet(problems, what, () => ({ count: 0, key: key.view().toString('utf8', SCOPE_BYTES) }))
+    const problem = getOrSet(problems, what, () => ({ count: 0, key: lastKey() }))
     problem.count++
   }
   let keys = 0
   for (let more = cursor.next(); more; ) {
-    key.length = 0
-    key.raw(cursor.bytes, cursor.keyStart, cursor.keyEnd)
     let [entrySlice, entryPosition, rows, isFound] = [-1, 0, 0, false]
     // The sort is stable, so a key's entry comes before its rows.
     do {
@@ -100,8 +98,9 @@ function compare(cursor: RecordCursor, { isUnique, isExact, hasPositions }: Rule
         rows++
         isFound ||= slice === entrySlice && (!hasPositions || position === entryPosition)
       }
+      last.pointAt(cursor)
       more = cursor.next()
-    } while (more && compareBytes(cursor.bytes, cursor.keyStart, cursor.keyEnd, key.bytes, 0, key.length) === 0)
+    } while (more && last.hasKeyOf(cursor))
     if (rows > 0) keys++
     if (rows > 0 && !isFound) note(entrySlice < 0 ? 'lacks keys' : 'has keys in the wrong place')
     else if (rows > 1 && isUnique) note('has one place for keys that repeat')

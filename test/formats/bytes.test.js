@@ -62,7 +62,7 @@ test.each([
     sorter.close()
     expect(read).toEqual(records.toSorted(([a], [b]) => byBytes(a, b)))
   })
-  await fc.assert(property, { seed: 1, numRuns: 50 })
+  await fc.assert(property, { seed: 1, numRuns: 200 })
 })
 
 test('merging runs of long records takes a few buffers, and not one for each run', () => {

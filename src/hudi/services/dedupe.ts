@@ -1,5 +1,5 @@
 import { ByteSink, u32At } from '../../bytes/sink.js'
-import { compareBytes } from '../../bytes/strings.js'
+import { areEqual } from '../../bytes/strings.js'
 import { groupBy } from '../../collections.js'
 import type { Row } from '../../formats/types.js'
 import { type RecordCursor, SortedRecord } from '../../storage/sorted-runs.js'
@@ -103,7 +103,7 @@ function firstOfEachKey(all: RecordCursor): RecordCursor {
     while (all.next()) {
       const { bytes, keyStart } = all
       const recordKeyEnd = keyStart + 4 + u32At(bytes, keyStart)
-      if (compareBytes(bytes, keyStart, recordKeyEnd, last.bytes, 0, last.length) === 0) continue
+      if (areEqual(bytes, keyStart, recordKeyEnd, last.bytes, 0, last.length)) continue
       last.length = 0
       last.raw(bytes, keyStart, recordKeyEnd)
       cursor.pointAt(all)
