@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { closeSync, fstatSync, openSync, unlinkSync, write } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { ByteSink } from '../bytes/sink.js'
+import { ByteSink, partOf } from '../bytes/sink.js'
 import { hasCode, LakesearchError } from '../errors.js'
 import { readFully } from './local.js'
 import { writeFully } from './local-output.js'
@@ -92,14 +92,21 @@ export class Spool {
     if (onDisk < target.length) this.tail.bytes.copy(target, onDisk, from, from + target.length - onDisk)
   }
 
-  async copyTo(out: Pick<OutputFile, 'write'>): Promise<void> {
-    const buffer = Buffer.allocUnsafe(Math.min(COPY_BYTES, this.spilled))
-    for (let at = 0; at < this.spilled; at += buffer.length) {
-      const part = buffer.subarray(0, this.spilled - at)
-      this.read(part, at)
-      await out.write(part)
+  /** `ranges` has the start and end of each piece to copy. */
+  async copyTo(out: Pick<OutputFile, 'write'>, ranges = [0, this.size]): Promise<void> {
+    const { spilled, tail } = this
+    const buffer = Buffer.allocUnsafe(Math.min(COPY_BYTES, spilled))
+    for (let i = 0; i < ranges.length; i += 2) {
+      const end = ranges[i + 1]
+      let at = ranges[i]
+      while (at < Math.min(end, spilled)) {
+        const piece = partOf(buffer, 0, Math.min(end - at, spilled - at, buffer.length))
+        this.read(piece, at)
+        await out.write(piece)
+        at += piece.length
+      }
+      if (at < end) await out.write(partOf(tail.bytes, at - spilled, end - spilled))
     }
-    await out.write(this.tail.view())
   }
 
   /** Empties the spool, which can then be used again. */
@@ -133,19 +140,5 @@ export class Spool {
     abandoned.register(this, this.fd, this)
     unlinkSync(path)
     return this.fd
-  }
-}
-
-/** Spools for the columns of one file after another. New ones for each would pile up until the garbage collector came. */
-export class SpoolSet {
-  private readonly spools: Spool[] = []
-
-  constructor(private readonly memoryBytes: number) {}
-
-  /** Whatever last had this number must be done with it. */
-  empty(number: number): Spool {
-    this.spools[number] ??= new Spool(this.memoryBytes)
-    this.spools[number].clear()
-    return this.spools[number]
   }
 }

@@ -12,6 +12,7 @@ import { BlockCache, CacheBudget } from '../../src/storage/cache.js'
 import { sortUnlessClaimed } from '../../src/storage/run-task.js'
 import { Sorter } from '../../src/storage/sorter.js'
 import { Spool } from '../../src/storage/spool.js'
+import { SpoolSet } from '../../src/storage/spool-set.js'
 
 const check = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 200 })
 const string = fc.string({ unit: fc.constantFrom(...'ab\0é～😀', 'a/long/path/'), maxLength: 6 })
@@ -107,6 +108,45 @@ test('a spool gives back any range, from memory or from disk', () => {
     spool.clear()
     expect(target).toEqual(whole.subarray(from, to))
   })
+})
+
+const piecesOf = async (part) => {
+  const pieces = []
+  await part.copyTo({ write: async (bytes) => pieces.push({ copy: Buffer.from(bytes), memory: bytes.buffer }) })
+  return pieces
+}
+
+test('the parts of a set of spools keep their own bytes, in memory or on disk, while others are emptied', async () => {
+  const steps = fc.array(fc.tuple(fc.nat(2), fc.option(fc.uint8Array({ maxLength: 40 }))), { size: 'medium' })
+  const property = fc.asyncProperty(steps, fc.constantFrom(1, 64, 1 << 20), async (steps, memoryBytes) => {
+    const set = new SpoolSet(memoryBytes)
+    const parts = [0, 1, 2].map((number) => set.empty(number))
+    const plain = [[], [], []]
+    for (const [number, bytes] of steps) {
+      if (bytes) parts[number].write(bytes)
+      else set.empty(number)
+      plain[number] = bytes ? [...plain[number], ...bytes] : []
+    }
+    for (const [number, part] of parts.entries()) {
+      const whole = Buffer.alloc(part.size)
+      part.read(whole)
+      expect([...whole]).toEqual(plain[number])
+      expect(Buffer.concat((await piecesOf(part)).map(({ copy }) => copy))).toEqual(whole)
+      part.clear()
+    }
+  })
+  await fc.assert(property, { seed: 1, numRuns: 200 })
+})
+
+test('columns that take turns at being large use the same memory', async () => {
+  const set = new SpoolSet(1 << 20)
+  const used = new Set()
+  for (let large = 0; large < 20; large++) {
+    const parts = Array.from({ length: 20 }, (_, number) => set.empty(number))
+    for (const [number, part] of parts.entries()) part.write(Buffer.alloc(number === large ? 1 << 19 : 10))
+    for (const part of parts) for (const { memory } of await piecesOf(part)) used.add(memory)
+  }
+  expect(used.size).toBe(1)
 })
 
 test('strings decoded together equal those decoded one by one, in any order', () => {

@@ -1,14 +1,15 @@
 import type { Encoding } from 'hyparquet'
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js'
 import { writeRleBitPackedHybrid } from 'hyparquet-writer/src/encoding.js'
-import { type ByteSink, partOf } from '../../bytes/sink.js'
-import { Spool } from '../../storage/spool.js'
+import { ByteSink, partOf } from '../../bytes/sink.js'
+import { SpoolPart } from '../../storage/spool-set.js'
 import type { Compressor } from '../codecs.js'
 import type { Bounds, BoundsSummary } from './bounds.js'
 import { type PageHeader, writePageHeader } from './page-header.js'
 import type { Leaf } from './schema.js'
 
 const scratch = new ByteWriter()
+const pageHeader = new ByteSink()
 
 /** Appends `count` times one value in Parquet's run-length encoding. */
 export function writeRun(sink: ByteSink, count: number, value: number, width = 1): void {
@@ -49,7 +50,7 @@ export class ChunkWriter {
   constructor(
     readonly leaf: Leaf,
     readonly compressor: Compressor,
-    readonly spool = new Spool(),
+    readonly spool = new SpoolPart(),
   ) {}
 
   /** Comes before the data pages. `stored` is the plain values, `plainBytes` long, after compression. */
@@ -86,7 +87,7 @@ export class ChunkWriter {
     const { offsets, firstRows, rowCount, valueCount, plainBytes, spool } = this
     const at = sink.skip(spool.size)
     const bytes = partOf(sink.bytes, at, sink.length)
-    spool.read(bytes, 0)
+    spool.read(bytes)
     return { bytes, offsets, firstRows, rowCount, valueCount, plainBytes, bounds: this.bounds?.summary() }
   }
 
@@ -118,10 +119,10 @@ export class ChunkWriter {
     plainBytes: number,
     stored: Uint8Array,
   ): void {
-    const { tail } = this.spool
-    const start = tail.length
-    writePageHeader(tail, kind, count, encoding, plainBytes, stored)
-    this.plainBytes += tail.length - start + plainBytes
+    pageHeader.length = 0
+    writePageHeader(pageHeader, kind, count, encoding, plainBytes, stored)
+    this.plainBytes += pageHeader.length + plainBytes
+    this.spool.write(pageHeader.bytes, 0, pageHeader.length)
     this.spool.write(stored)
   }
 }

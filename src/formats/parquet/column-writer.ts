@@ -1,7 +1,7 @@
 // Dremel's record shredding, and plain pages from its result.
 import { bitWidth } from '../../bytes/packed.js'
 import { ByteSink } from '../../bytes/sink.js'
-import type { Spool, SpoolSet } from '../../storage/spool.js'
+import type { SpoolPart, SpoolSet } from '../../storage/spool-set.js'
 import type { Compressor } from '../codecs.js'
 import { toStored } from '../scalars.js'
 import { entryOf, type Row, type Value } from '../types.js'
@@ -35,7 +35,7 @@ export class LeafWriter {
   chunk: ChunkWriter
   private readonly definitions = new ByteSink()
   private readonly repetitions = new ByteSink()
-  private readonly spool: Spool | undefined
+  private readonly spool: SpoolPart | undefined
   /** Whether the values are strings or bytes behind their lengths. They reach the bounds when their page ends. */
   private readonly isSized: boolean
   private present = 0

@@ -1,5 +1,5 @@
 import { ByteStringsBuilder } from '../../bytes/strings.js'
-import { SpoolSet } from '../../storage/spool.js'
+import { SpoolSet } from '../../storage/spool-set.js'
 
 /** More than a row group of the default size. */
 const CHUNK_MEMORY_BYTES = 32 << 20

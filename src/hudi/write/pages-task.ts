@@ -3,7 +3,7 @@ import { asBuffer, ByteSink, u32At } from '../../bytes/sink.js'
 import { type CodecName, type Compressor, compressorFor } from '../../formats/codecs.js'
 import type { PageRun } from '../../formats/parquet/chunk-writer.js'
 import type { Field } from '../../formats/types.js'
-import { SpoolSet } from '../../storage/spool.js'
+import { SpoolSet } from '../../storage/spool-set.js'
 import { Cells } from './cells.js'
 import { RowColumns, type Stamp } from './row-columns.js'
 
@@ -25,7 +25,7 @@ export interface PagesTask {
 /** A row is u32 key length, u32 where its cells start, u32 length, and then its key, a gap and its cells. */
 export const ROW_HEADER = 12
 
-export const taskSpools = (): SpoolSet => new SpoolSet(2 << 20)
+export const taskSpools = (): SpoolSet => new SpoolSet(4 << 20)
 
 /** Only a thread uses these, and they end with it. */
 const ownSpools = taskSpools()
