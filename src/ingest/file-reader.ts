@@ -53,6 +53,7 @@ export class FileReader implements Receiver {
   /** Records so far, and those of them that were stored. */
   count = 0
   added = 0
+  hasParsed = false
   hasUnparsed = false
   private readonly constants: [string, unknown][] = []
   /** For a file of text, the columns that need converting. */
@@ -87,6 +88,7 @@ export class FileReader implements Receiver {
 
   record(record: unknown, position: number): void {
     const { writer } = this.intake
+    this.hasParsed = true
     if (++this.count <= this.skipped) return
     if (writer.guessedNoKey && !this.isDocument && hasDefaultKey(record)) {
       throw unreadable(
@@ -96,11 +98,10 @@ export class FileReader implements Receiver {
     }
     if (isRow(record)) this.complete(record)
     try {
-      writer.add(record, this.origin)
+      writer.shape.tentatively(() => writer.add(record, this.origin))
       this.added++
     } catch (error) {
       if (!hasCode(error, 'bad_input')) throw error
-      writer.shape.forgetRow()
       this.setAside(position, messageOf(error), spell(record))
     }
   }

@@ -1,6 +1,11 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { LakesearchError } from '../../src/errors.js'
+import { field } from '../../src/formats/types.js'
+import { Shape } from '../../src/hudi/write/shape.js'
+import { MAX_COLUMNS } from '../../src/limits.js'
 import { readJsonLines, setUp } from './set-up.js'
 
 const rescuedOf = ({ _rescued_data }) => {
@@ -102,4 +107,70 @@ test('one bad record is set aside once, and adds no column', async () => {
   ])
   expect(warnings[0]).toMatch(/1.json, line 2 is set aside: The record is not valid JSON/)
   expect(await run()).toMatchObject({ files: 0, badRecords: 0 })
+})
+
+test.each([[{}], [{ sink: 'delta' }], [{ sql: 'SELECT * FROM source' }]])(
+  'a record that is not an object takes nothing from the row before it, with %j',
+  async (options) => {
+    const { run, rows } = setUp(options)
+    const result = await run({ '1.json': '{"_id":"a","x":1}\n5\n{"_id":"b","y":"y"}\nnull\n{"_id":"c","z":2}\n[]\n' })
+    expect([result.badRecords, await rows()]).toEqual([
+      3,
+      [
+        { _id: 'a', x: 1, y: null, z: null },
+        { _id: 'b', x: null, y: 'y', z: null },
+        { _id: 'c', x: null, y: null, z: 2 },
+      ],
+    ])
+  },
+)
+
+test('a record that is set aside changes no type', async () => {
+  const { run, rows, types } = setUp()
+  await run({ '1.json': '{"_id":"a","n":1,"x":null}' })
+  await run({ '2.json': '{"n":1.5,"x":[1]}\n{"_id":"b","n":2,"x":"text"}' })
+  expect(await types()).toEqual({ _id: 'string', n: 'long', x: 'string' })
+  expect((await rows()).at(-1)).toEqual({ _id: 'b', n: 2, x: 'text' })
+})
+
+/** Each step is a row and whether it is refused after the shape has taken it. */
+function shapeAfter(steps) {
+  const evolution = { rescueColumn: 'rescued', file: '', newColumns: 'add', widens: () => true }
+  const shape = Shape.ofRows([field('a', 'int')], [], undefined, evolution)
+  const refusal = new LakesearchError('bad_input', 'refused')
+  const rows = []
+  for (const [row, isRefused] of steps) {
+    const store = () => {
+      const accepted = shape.acceptRow(row)
+      if (isRefused) throw refusal
+      rows.push(accepted)
+    }
+    try {
+      shape.tentatively(store)
+    } catch (error) {
+      if (error !== refusal) throw error
+    }
+  }
+  return { rows, columns: shape.columns, rescued: shape.rescuedRows }
+}
+
+test('the columns and rows are those that there would be without the refused rows', () => {
+  const { row } = fc.letrec((tie) => ({
+    row: fc.dictionary(fc.constantFrom(...'abcd'), tie('value')),
+    value: fc.oneof(
+      { maxDepth: 2 },
+      fc.constantFrom(null, true, 'x', 1, 1.5, 2 ** 40, 2n ** 60n, 10n ** 25n),
+      fc.array(tie('value'), { maxLength: 2 }),
+      tie('row'),
+    ),
+  }))
+  const property = fc.property(fc.array(fc.tuple(row, fc.boolean())), (steps) => {
+    expect(shapeAfter(steps)).toEqual(shapeAfter(steps.filter(([, isRefused]) => !isRefused)))
+  })
+  fc.assert(property, { seed: 1, numRuns: 500 })
+})
+
+test('refused rows do not count towards the limit on columns', () => {
+  const refused = Array(MAX_COLUMNS + 1).fill([{ list: [1] }, true])
+  expect(shapeAfter([...refused, [{ b: 1 }, false]]).rows).toEqual([{ b: 1 }])
 })

@@ -3,6 +3,7 @@ import { NumberText } from '../../formats/json-parse.js'
 import { narrow, splitNumber } from '../../formats/scalars.js'
 import type { Field, ScalarType, Value } from '../../formats/types.js'
 import { MAX_DECIMAL_DIGITS } from '../../limits.js'
+import type { Undo } from './shape-context.js'
 
 /** Leaves 20 digits before the point, enough for any 64-bit integer. */
 const DEFAULT_SCALE = 18
@@ -28,12 +29,14 @@ export class NumberShape {
   }
 
   /** Returns a number, a bigint, or the text of a decimal. A number that it refuses leaves no trace. */
-  accept(given: number | bigint | NumberText): Value {
+  accept(given: number | bigint | NumberText, undo: Undo): Value {
     const value = given instanceof NumberText ? fromText(given.text) : typeof given === 'bigint' ? narrow(given) : given
     const isWhole =
       typeof value === 'bigint' ||
       (Number.isSafeInteger(value) && !(given instanceof NumberText && /[.e]/i.test(given.text)))
     const isMisfit = this.hasMisfit || !this.fitsStored(value)
+    if (typeof value !== 'number' || isMisfit !== this.hasMisfit || !(isWhole || this.hasFraction))
+      undo?.push(this.restorer())
     if (typeof value !== 'number') {
       const { digits, exponent } = splitNumber(String(value))
       const wholeDigits = Math.max(this.wholeDigits, digits.length + exponent)
@@ -57,6 +60,11 @@ export class NumberShape {
       ? Math.max(this.scale, Math.min(DEFAULT_SCALE, MAX_DECIMAL_DIGITS - this.wholeDigits))
       : 0
     return { kind: 'decimal', precision: MAX_DECIMAL_DIGITS, scale, size: 16 }
+  }
+
+  private restorer(): () => void {
+    const before = { ...this }
+    return () => Object.assign(this, before)
   }
 
   private fitsStored(value: Value): boolean {

@@ -3,6 +3,8 @@ import { LakesearchError } from '../../errors.js'
 import { MAX_COLUMNS, MAX_NESTING } from '../../limits.js'
 import type { Evolution } from './evolution.js'
 
+export type Undo = (() => void)[] | undefined
+
 export interface Context {
   columns: number
   /** Spellings to prefer, by their lower case. */
@@ -11,8 +13,8 @@ export interface Context {
   evolution?: Evolution
   /** What the value that was just accepted has lost, in the same nesting. Its parent collects it. */
   rescued?: unknown
-  /** Steps that take back the columns which the last row added. */
-  undo: (() => void)[]
+  /** While a row may yet be refused: the steps that take back what it has changed. */
+  undo: Undo
 }
 
 /** Not a misfit, so nothing rescues it. */

@@ -81,7 +81,7 @@ export class Shape {
       '',
       '',
       { name: '', type: { kind: 'record', fields }, nullable: false },
-      { columns: -1, undo: [], spellings, onWarning, evolution, rescued: undefined },
+      { columns: -1, undo: undefined, spellings, onWarning, evolution, rescued: undefined },
       0,
     )
   }
@@ -92,7 +92,6 @@ export class Shape {
       const child = this.resolve(declared.name)
       child?.declareAs(declared)
     }
-    this.context.undo = []
   }
 
   private declareAs({ type, untyped }: Field): void {
@@ -114,7 +113,6 @@ export class Shape {
   acceptRow(record: Row): Row {
     const { context } = this
     context.rescued = undefined
-    if (context.undo.length > 0) context.undo = []
     const row = this.acceptRecord(record)
     if (context.rescued === undefined || !context.evolution) return row
     const { rescueColumn, file } = context.evolution
@@ -130,9 +128,21 @@ export class Shape {
     return row
   }
 
-  /** Takes back the columns that the last row added, since it is not stored after all. */
-  forgetRow(): void {
-    for (const undo of this.context.undo.splice(0).reverse()) undo()
+  /** Runs what accepts and stores one row. If that throws, the row leaves no trace in the columns or their types. */
+  tentatively(store: () => void): void {
+    const { context, rescuedRows } = this
+    const { columns } = context
+    context.undo = []
+    try {
+      store()
+    } catch (error) {
+      for (const step of context.undo.reverse()) step()
+      context.columns = columns
+      this.rescuedRows = rescuedRows
+      throw error
+    } finally {
+      context.undo = undefined
+    }
   }
 
   /** Returns the value under the schema's names. Throws `bad_input` if no type could hold it beside the earlier ones. */
@@ -147,7 +157,7 @@ export class Shape {
     if (typeof value === 'number' || typeof value === 'bigint' || value instanceof NumberText) {
       this.become('number', value instanceof NumberText ? Number(value.text) : value)
       this.numbers ??= new NumberShape(this.path, undefined)
-      return this.numbers.accept(value)
+      return this.numbers.accept(value, this.context.undo)
     }
     if (Array.isArray(value)) {
       this.become('list', value)
@@ -205,8 +215,16 @@ export class Shape {
   }
 
   private become(kind: Shape['kind'], value: unknown): void {
-    this.kind ??= kind
+    if (!this.kind) this.takeKind(kind)
     if (this.kind !== kind) throw misfit(value, this.path, this.typeName)
+  }
+
+  private takeKind(kind: Shape['kind'], scalar?: DataType): void {
+    this.kind = kind
+    this.scalar = scalar
+    this.context.undo?.push(() => {
+      this.kind = this.scalar = this.numbers = this.item = undefined
+    })
   }
 
   private get typeName(): string {
@@ -214,7 +232,7 @@ export class Shape {
   }
 
   private acceptScalar(value: Value, type: DataType): Value {
-    if (!this.kind) [this.kind, this.scalar] = [type.kind, type]
+    if (!this.kind) this.takeKind(type.kind, type)
     const target =
       this.kind === 'number' ? this.stored : this.scalar && { name: this.name, type: this.scalar, nullable: true }
     if (!target) throw misfit(value, this.path, this.typeName)
@@ -283,11 +301,10 @@ export class Shape {
     this.byLowerName.set(name.toLowerCase(), child)
     if (stored?.nullable === false) this.required.push(child)
     if (stored) return child
-    this.context.undo.push(() => {
+    this.context.undo?.push(() => {
       this.fields.pop()
       this.byLowerName.delete(name.toLowerCase())
       this.byKey.clear()
-      this.context.columns--
     })
     return child
   }

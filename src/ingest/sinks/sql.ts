@@ -130,12 +130,11 @@ class SqlWriter implements BatchWriter {
     const position = (this.positions.get(origin) ?? 0) + 1
     this.positions.set(origin, position)
     try {
-      writer.add(row, origin)
+      writer.shape.tentatively(() => writer.add(row, origin))
       this.hasStored = true
     } catch (error) {
       if (!hasCode(error, 'bad_input')) throw error
       this.refusal ??= error
-      writer.shape.forgetRow()
       const reason = `In row ${position} of the query's result for this file: ${messageOf(error)}`
       this.start.setAside({ file: origin.path, position, reason }, exactJson(row))
     }
