@@ -202,12 +202,16 @@ export class MicroBatch {
     } finally {
       this.records += reader.added
     }
-    // A quote that is open in CSV may yet be closed, which makes one record of several.
-    const canGrow =
-      format === 'json' || (format === 'csv' && !reader.hasUnparsed) || (format === 'text' && !job.settings.wholeText)
+    const canGrow = keepsRecordsAsItGrows(format, reader, job)
     const entry = { canGrow, stamp: file.stamp, size: content.size, sha1: content.sha1, records: reader.count }
     this.loaded.set(key, { entry, origin })
   }
+}
+
+/** A quote that is open in CSV may yet be closed, which makes one record of several. So may a first line of JSON. */
+function keepsRecordsAsItGrows(format: Format, { hasParsed, hasUnparsed }: FileReader, { settings }: Job): boolean {
+  if (format === 'json') return hasParsed || !hasUnparsed
+  return format === 'csv' ? !hasUnparsed : format === 'text' && !settings.wholeText
 }
 
 const bytesOf = ({ inputs }: Plan): number => sum(inputs, ({ file }) => file.size)

@@ -7,6 +7,7 @@ import type { DuckDBConnection, DuckDBInstance, DuckDBType } from '@duckdb/node-
 import { LakesearchError, messageOf } from '../errors.js'
 import { loadOptional } from '../optional.js'
 import { LocalStorage } from '../storage/local.js'
+import { blameTemporaryFolder } from '../storage/spool.js'
 import { MissingColumn } from './types.js'
 
 export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`
@@ -50,7 +51,7 @@ export class Database {
   /** It runs no user's SQL until `seal` has been called. Past `memoryBytes` it spills to its folder. */
   static async open(memoryBytes?: number): Promise<Database> {
     const duckdb = await loadOptional('@duckdb/node-api', 'SQL', () => import('@duckdb/node-api'))
-    const folder = await realpath(await mkdtemp(join(tmpdir(), 'lakesearch-sql-')))
+    const folder = await realpath(await mkdtemp(join(tmpdir(), 'lakesearch-sql-')).catch(blameTemporaryFolder))
     folders.add(folder)
     const instance = await duckdb.DuckDBInstance.create(':memory:', {
       autoinstall_known_extensions: 'false',

@@ -10,6 +10,13 @@ import type { OutputFile } from './storage.js'
 
 const COPY_BYTES = 1 << 20
 
+/** For a failure to make a file there, which callers would take for a fault of the file that they are reading. */
+export function blameTemporaryFolder(error: unknown): never {
+  if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES', 'EROFS')) throw error
+  const message = `No temporary file can be made in ${tmpdir()}. Set TMPDIR to a folder that can be written to.`
+  throw new LakesearchError('usage', message, { cause: error })
+}
+
 /** Closes the files of spools that an error left behind. */
 const abandoned = new FinalizationRegistry(closeSync)
 
@@ -132,10 +139,7 @@ export class Spool {
     try {
       this.fd = openSync(path, 'wx+', 0o600)
     } catch (error) {
-      // Callers would take these for a fault of the file that they are reading.
-      if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES', 'EROFS')) throw error
-      const message = `No temporary file can be made in ${tmpdir()}. Set TMPDIR to a folder that can be written to.`
-      throw new LakesearchError('usage', message, { cause: error })
+      blameTemporaryFolder(error)
     }
     abandoned.register(this, this.fd, this)
     unlinkSync(path)

@@ -1,11 +1,13 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gunzipSync, gzipSync } from 'node:zlib'
+import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { GZIP } from '../../src/formats/codecs.js'
 import { ParquetWriter } from '../../src/formats/parquet/writer.js'
 import { field } from '../../src/formats/types.js'
 import { ingest, openIndex, updateIndex } from '../../src/index.js'
+import { Lines } from '../../src/ingest/read/lines.js'
 import { openStorage } from '../../src/storage/location.js'
 import { writeTo } from '../../src/storage/storage.js'
 import { filesUnder, scratch } from '../support/files.js'
@@ -38,6 +40,21 @@ test('text is a row for each line, and a binary file is one row', async () => {
   expect(await binary.rows()).toEqual([
     { path: join(binary.incoming, 'a.bin'), modificationTime: expect.stringMatching(/Z$/), length: 3, content },
   ])
+})
+
+test('lines end in any way, wherever the reads of the file end', () => {
+  const chunks = fc.array(fc.string({ unit: fc.constantFrom(...'ab\r\n'), maxLength: 4 }))
+  const property = fc.property(chunks, (chunks) => {
+    const found = []
+    const lines = new Lines({}, (bytes, from, to, line) => found.push([line, bytes.toString('utf8', from, to)]))
+    let rest = ''
+    for (const chunk of chunks) rest = (rest + chunk).slice(lines.scan(Buffer.from(rest + chunk), false))
+    lines.scan(Buffer.from(rest), true)
+    const plain = chunks.join('').split(/\r\n|\r|\n/)
+    if (plain.at(-1) === '') plain.pop()
+    expect(found).toEqual(plain.map((text, i) => [i + 1, text]))
+  })
+  fc.assert(property, { seed: 1, numRuns: 500 })
 })
 
 describe('lines that go to a column of strings without being decoded', () => {

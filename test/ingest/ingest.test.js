@@ -23,6 +23,8 @@ describe('JSON as people save it', () => {
     ['a byte-order mark', `\ufeff${LINES.join('\n')}`],
     ['UTF-16', Buffer.from(`\ufeff${LINES.join('\r\n')}`, 'utf16le')],
     ['a comma after each line', `${LINES.join(',\n')},\n`],
+    ['a comma after the last line only', `${LINES.join('\n')},`],
+    ['mixed line ends', `\r\n${LINES.join('\r')}\n`],
     ['an array', JSON.stringify(ROWS)],
     ['an indented array', JSON.stringify(ROWS, null, 2)],
     ['indented objects', ROWS.map((row) => JSON.stringify(row, null, 2)).join('\n')],
@@ -41,6 +43,12 @@ describe('JSON as people save it', () => {
       expect(await rows()).toEqual([{ data: [{ a: 1 }, { a: 2 }, { a: 3 }] }])
     },
   )
+
+  test.each(['{"a":2,', '{"a":"x},', '{"a'])('among lines with commas, %s is the only bad one', async (bad) => {
+    const { load, rows } = setUp()
+    const { badRecords } = await load(`{"a":"{"},\n${bad}\n{"a":"3"},\n${bad}`)
+    expect([badRecords, await rows()]).toEqual([2, [{ a: '{' }, { a: '3' }]])
+  })
 
   test('gzip, and an encoding that is named', async () => {
     const { table, load } = setUp()

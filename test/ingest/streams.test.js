@@ -26,7 +26,7 @@ import { LocalSource } from '../../src/ingest/find/local.js'
 import { openStorage } from '../../src/storage/location.js'
 import { MemoryBucket } from '../storage/memory-bucket.js'
 import { filesUnder, scratch, writeFile } from '../support/files.js'
-import { readData } from '../support/rows.js'
+import { readData, unordered } from '../support/rows.js'
 import { readJsonLines, setUp } from './set-up.js'
 
 const CLI = join(import.meta.dirname, '../../dist/lib/cli.js')
@@ -108,6 +108,24 @@ test('of a file that grows, only the new lines are taken', async () => {
     appendFileSync(join(incoming, '1.json'), '{"n":1}\n')
     expect([await run(), await numbers(rows)]).toMatchObject([{ records: 1, badRecords: 0 }, [0, 1]])
   }
+})
+
+test.each([
+  ['1.log', 'a\rb\rc', '\nd\n'],
+  ['1.log', 'a\nb', '\rc\n'],
+  ['1.log', 'a\nb\r', '\nc\r\n'],
+  ['1.csv', 'h\n1', '\r2\n'],
+  ['1.csv', 'h\r1', '\r2\r'],
+  ['1.json', '{\n', '  "n": 1\n}\n'],
+])('%s with %j and then %j gives the rows of one load', async (name, first, added) => {
+  const options = name.endsWith('log') ? { format: 'text' } : {}
+  const [grown, whole] = [setUp(options), setUp(options)]
+  const other = { [name.replace('1', '0')]: name.endsWith('json') ? '{"n":0}' : 'h\n0\n' }
+  await grown.run({ ...other, [name]: first })
+  appendFileSync(join(grown.incoming, name), added)
+  await grown.run()
+  await whole.run({ ...other, [name]: first + added })
+  expect(unordered(await grown.rows())).toEqual(unordered(await whole.rows()))
 })
 
 test('a CSV file that was read in the middle of a quoted cell is read whole again', async () => {
@@ -344,7 +362,7 @@ test('a temporary folder that is missing fails the load, and is not taken for a 
   const large = { 'b.json': `${JSON.stringify({ n: 1, text: 'x'.repeat(1 << 20) })}\n`.repeat(10) }
   for (const name of ['TMPDIR', 'TEMP']) vi.stubEnv(name, join(folder, 'missing'))
   onTestFinished(() => vi.unstubAllEnvs())
-  for (const operation of ['upsert', 'insert_overwrite_table'])
-    await expect(run(large, { operation })).rejects.toThrow(/No temporary file can be made in .*missing. Set TMPDIR/)
+  for (const options of [{}, { operation: 'insert_overwrite_table' }, { sql: 'SELECT * FROM source' }])
+    await expect(run(large, options)).rejects.toThrow(/No temporary file can be made in .*missing. Set TMPDIR/)
   expect(await rows()).toEqual([{ n: 0 }])
 })

@@ -83,24 +83,31 @@ export class Content {
     }
   }
 
-  /** How the file differs from an earlier version. It has `grown` if whole lines were added to its end. */
+  /**
+   * How the file differs from an earlier version. It has `grown` if whole lines were added to its end. A carriage return
+   * alone does not count as a line end, since in CSV that depends on the rest of the file.
+   */
   async compare(earlier: { size: number; sha1: string }): Promise<'same' | 'grown' | 'changed'> {
     if (this.file.size < earlier.size) return 'changed'
     const prefix = createHash('sha1')
     let left = earlier.size
     let last = LF
-    let next: number | undefined
+    let [hasFeed, hasReturn] = [false, false]
+    let added = ''
     for await (const bytes of this.stored()) {
       const part = bytes.subarray(0, left)
       prefix.update(part)
       left -= part.length
       last = part.at(-1) ?? last
-      next = bytes[part.length]
-      if (next !== undefined) break
+      hasFeed ||= part.includes(LF)
+      hasReturn ||= part.includes(CR)
+      added += bytes.toString('latin1', part.length, part.length + 2)
+      if (added.length >= 2) break
     }
     if (prefix.digest('base64url') !== earlier.sha1) return 'changed'
-    if (next === undefined) return 'same'
-    return !this.isGzipped && (last === LF || next === LF || next === CR) ? 'grown' : 'changed'
+    if (added === '') return 'same'
+    const isAtLineEnd = (last === LF || /^\r?\n/.test(added)) && (hasFeed || !hasReturn)
+    return isAtLineEnd && !this.isGzipped ? 'grown' : 'changed'
   }
 
   bytes(): AsyncIterable<Buffer> {

@@ -3,7 +3,6 @@ import { groupBy } from '../../collections.js'
 import type { LoaderSettings } from '../settings.js'
 import { unreadable } from './content.js'
 import { CsvScanner, type Dialect } from './csv-scanner.js'
-import { lineEndOf } from './lines.js'
 
 const SEPARATORS = [',', ';', '\t', '|']
 const SAMPLE_ROWS = 50
@@ -43,7 +42,8 @@ export function findLayout(path: string, head: Buffer, isAll: boolean, settings:
     escape: settings.escape === quote ? undefined : settings.escape,
     comment,
     multiLine,
-    lineEnd: String.fromCharCode(lineEndOf(head)),
+    // Old Macs end lines with a carriage return alone.
+    lineEnd: head.includes('\n') || !head.includes('\r') ? '\n' : '\r',
     skipsSpaces: ignoreLeadingWhiteSpace ?? given !== ' ',
   }
   const usual = /\.(tsv|tab)(\.gz)?$/i.test(path) ? '\t' : ','

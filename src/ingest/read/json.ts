@@ -4,7 +4,7 @@ import { parseRecord } from '../../formats/json-parse.js'
 import { MAX_RECORD_BYTES } from '../../limits.js'
 import { type Content, decodeUtf8, LF, unreadable } from './content.js'
 import type { Receiver } from './formats.js'
-import { HEAD_BYTES, Lines, lineEndOf, type Scanner, scanText, type Take, TOO_LONG } from './lines.js'
+import { HEAD_BYTES, Lines, type Scanner, scanText, type Take, TOO_LONG } from './lines.js'
 
 const [QUOTE, COMMA, BACKSLASH] = Buffer.from('",\\')
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('[]{}')
@@ -81,15 +81,19 @@ class Objects implements Scanner {
   }
 }
 
+function leavesOpen(line: string): boolean {
+  const outsideStrings = line.replace(/"(?:\\.|[^"\\])*"/g, '')
+  return outsideStrings.split('{').length > outsideStrings.split('}').length
+}
+
 /** By the first line that is not blank: a whole object there makes it JSON Lines. */
 function isIndented(head: Buffer): boolean {
   const text = head.toString('latin1', 0, HEAD_BYTES).trimStart()
   if (text[0] === '[') return /^\[\s*([{\]]|$)/.test(text) || !/^[^\n]*\n\{/.test(text)
   const [first] = text.split(/[\r\n]/, 1)
   const continues = /^\s+["}]|^\s*[ \t][{[]/.test(text.slice(first.length, first.length + 200))
-  // The items of a list follow, or the lines were cut from one.
-  const isList = first.length < text.length && /(\[|\},)$/.test(first.trimEnd())
-  return text[0] === '{' && (isList || (continues && !first.trimEnd().endsWith('}')))
+  const itemsFollow = first.length < text.length && /(\[|\},)$/.test(first.trimEnd()) && leavesOpen(first)
+  return text[0] === '{' && (itemsFollow || (continues && !first.trimEnd().endsWith('}')))
 }
 
 export function readJson(content: Content, multiLine: boolean | undefined, receiver: Receiver): Promise<void> {
@@ -100,13 +104,14 @@ export function readJson(content: Content, multiLine: boolean | undefined, recei
     if (trimmed === '') return
     let record: unknown
     try {
-      record = parseRecord(trimmed)
+      // Lines that were cut from an array keep their commas.
+      record = parseRecord(trimmed.endsWith('},') ? trimmed.slice(0, -1) : trimmed)
     } catch (error) {
       return receiver.reject(line, `The record is not valid JSON (${messageOf(error).slice(0, 160)}).`, text)
     }
     receiver.record(record, line)
   }
   return scanText(content.text(), (head) =>
-    multiLine || isIndented(head) ? new Objects(path, take) : new Lines(lineEndOf(head), receiver, take),
+    multiLine || isIndented(head) ? new Objects(path, take) : new Lines(receiver, take),
   )
 }

@@ -36,26 +36,32 @@ export async function scanText(
   scanner.scan(pending.view(), true)
 }
 
-/** Old Macs end lines with a carriage return alone. */
-export const lineEndOf = (head: Buffer): number => (head.includes(LF) || !head.includes(CR) ? LF : CR)
-
+/** A line ends with a line feed, a carriage return or both, as in Spark. */
 export class Lines implements Scanner {
   private line = 1
   private isSkipping = false
+  /** Whether the bytes so far end with a carriage return, whose line feed may come next. */
+  private isAfterReturn = false
 
   constructor(
-    private readonly lineEnd: number,
     private readonly receiver: Receiver,
     private readonly take: Take,
   ) {}
 
   scan(bytes: Buffer, isLast: boolean): number {
-    let start = 0
-    for (let end = bytes.indexOf(this.lineEnd); end >= 0; end = bytes.indexOf(this.lineEnd, start)) {
+    if (bytes.length === 0) return 0
+    let start = this.isAfterReturn && bytes[0] === LF ? 1 : 0
+    this.isAfterReturn = bytes.at(-1) === CR
+    let lf = bytes.indexOf(LF, start)
+    let cr = bytes.indexOf(CR, start)
+    while (lf >= 0 || cr >= 0) {
+      const end = cr < 0 || (lf >= 0 && lf < cr) ? lf : cr
       this.emit(bytes, start, end)
       this.isSkipping = false
       this.line++
-      start = end + 1
+      start = end === cr && lf === cr + 1 ? end + 2 : end + 1
+      if (lf >= 0 && lf < start) lf = bytes.indexOf(LF, start)
+      if (end === cr) cr = bytes.indexOf(CR, start)
     }
     if (start === bytes.length || !(isLast || this.isSkipping || bytes.length - start > MAX_RECORD_BYTES)) return start
     this.emit(bytes, start, bytes.length)
@@ -67,6 +73,6 @@ export class Lines implements Scanner {
     if (this.isSkipping) return
     if (to - from > MAX_RECORD_BYTES)
       this.receiver.reject(this.line, TOO_LONG, bytes.toString('utf8', from, from + HEAD_BYTES))
-    else this.take(bytes, from, to > from && bytes[to - 1] === CR ? to - 1 : to, this.line)
+    else this.take(bytes, from, to, this.line)
   }
 }
