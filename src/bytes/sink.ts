@@ -151,7 +151,7 @@ export class ByteSink {
 
   private grow(count: number): void {
     const size = Math.max(this.length + count, this.bytes.length * 2)
-    // The garbage collector counts all of it, though, and would run for each buffer that took the step too soon.
+    // The garbage collector counts unused room too, and would run for each buffer that took the large step too soon.
     const larger = Buffer.allocUnsafe(size > Math.max(LARGE, this.expected / 16) ? Math.max(size, this.expected) : size)
     this.bytes.copy(larger, 0, 0, this.length)
     this.bytes = larger

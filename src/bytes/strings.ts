@@ -133,14 +133,10 @@ export class ByteStrings {
 
 export class ByteStringsBuilder {
   /** Write a string here and call `end`, or use one of the `add` methods. */
-  readonly sink: ByteSink
+  readonly sink = new ByteSink()
   length = 0
   /** String `i` is the bytes `offsets[i]..offsets[i + 1]` of the sink. */
   offsets: Int32Array = new Int32Array(16)
-
-  constructor(expectedBytes = 0) {
-    this.sink = new ByteSink(256, expectedBytes)
-  }
 
   end(): void {
     if (++this.length === this.offsets.length) this.offsets = grown(this.offsets, 0)

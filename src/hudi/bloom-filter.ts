@@ -7,6 +7,7 @@ import { ByteSource } from '../bytes/source.js'
 import { type ByteStrings, compareWords } from '../bytes/strings.js'
 import { damaged } from '../errors.js'
 import type { ParquetFile } from '../formats/parquet/reader.js'
+import type { StringSpool } from '../storage/string-spool.js'
 
 const FILTER = 'org.apache.hudi.bloomfilter'
 const TYPE = 'hoodie_bloom_filter_type_code'
@@ -32,35 +33,50 @@ function murmur(data: DataView, at: number, end: number, seed: number): number {
 }
 
 /** The footer entries for a file's keys: a filter sized to them, and their range. */
-export function keyFooter(keys: ByteStrings, errorRate: number): Record<string, string> {
-  const { bytes, starts, ends } = keys
-  const data = viewOf(bytes)
+export function keyFooter(keys: StringSpool, errorRate: number): Record<string, string> {
   const entries = Math.max(keys.length, 16)
   const size = Math.ceil((-entries * Math.log(errorRate)) / Math.LN2 ** 2)
   const hashes = Math.ceil((Math.LN2 * size) / entries)
-  const sink = new ByteSink()
-  sink.i32BigEndian(-1)
-  sink.i32BigEndian(hashes)
-  sink.u8(1)
-  sink.i32BigEndian(size)
-  const bits = Buffer.alloc(Math.ceil(size / 8))
-  let [min, max] = [0, 0]
-  // Spark compares the range by UTF-16 units, which orders characters from U+E000 up differently than bytes do.
-  const isHigh = !isAscii(bytes) && bytes.some((byte) => byte >= 0xee)
-  const isBefore = (a: number, b: number) =>
-    isHigh ? keys.text(a) < keys.text(b) : compareWords(data, starts[a], ends[a], data, starts[b], ends[b]) < 0
-  for (let i = 0; i < keys.length; i++) {
+  const filter = Buffer.alloc(HEADER_BYTES + Math.ceil(size / 8))
+  const header = new ByteSink(filter)
+  header.i32BigEndian(-1)
+  header.i32BigEndian(hashes)
+  header.u8(1)
+  header.i32BigEndian(size)
+  const extremes: string[] = []
+  for (const block of keys.blocks()) {
+    setBits(filter.subarray(HEADER_BYTES), size, hashes, block)
+    extremes.push(...rangeOf(block))
+  }
+  extremes.sort()
+  const range = keys.length > 0 && { [MIN_KEY]: extremes[0], [MAX_KEY]: extremes[extremes.length - 1] }
+  return { [TYPE]: 'SIMPLE', [FILTER]: filter.toString('base64'), ...range }
+}
+
+function setBits(bits: Buffer, size: number, hashes: number, { bytes, starts, ends, length }: ByteStrings): void {
+  const data = viewOf(bytes)
+  for (let i = 0; i < length; i++) {
     for (let round = 0, hash = 0; round < hashes; round++) {
       hash = murmur(data, starts[i], ends[i], hash)
       const bit = Math.abs(hash % size)
       bits[bit >>> 3] |= 1 << (bit & 7)
     }
+  }
+}
+
+/** Spark compares the range by UTF-16 units, which orders characters from U+E000 up differently than bytes do. */
+function rangeOf(keys: ByteStrings): [string, string] {
+  const { bytes, starts, ends } = keys
+  const data = viewOf(bytes)
+  const isHigh = !isAscii(bytes) && bytes.some((byte) => byte >= 0xee)
+  const isBefore = (a: number, b: number) =>
+    isHigh ? keys.text(a) < keys.text(b) : compareWords(data, starts[a], ends[a], data, starts[b], ends[b]) < 0
+  let [min, max] = [0, 0]
+  for (let i = 1; i < keys.length; i++) {
     if (isBefore(max, i)) max = i
     else if (isBefore(i, min)) min = i
   }
-  sink.raw(bits)
-  const range = keys.length > 0 && { [MIN_KEY]: keys.text(min), [MAX_KEY]: keys.text(max) }
-  return { [TYPE]: 'SIMPLE', [FILTER]: sink.view().toString('base64'), ...range }
+  return [keys.text(min), keys.text(max)]
 }
 
 /** A file's own entries, for a new version of it with the same keys; undefined if it lacks any. */

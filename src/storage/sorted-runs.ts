@@ -65,7 +65,7 @@ class Run extends SortedRecord {
     return true
   }
 
-  /** Fills `target` with such a record. */
+  /** Fills `target` with a record that is longer than one read. */
   readWhole(target: Uint8Array): void {
     this.spool.read(target, this.offset)
   }

@@ -1,9 +1,13 @@
 // Writes that are large enough for threads to share the work.
+import { randomBytes } from 'node:crypto'
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { ByteStrings } from '../../src/bytes/strings.js'
+import { keyFooter, mayHaveAny } from '../../src/hudi/bloom-filter.js'
 import { PIPELINE_BYTES } from '../../src/hudi/write/page-pipeline.js'
 import { verify } from '../../src/index.js'
+import { StringSpool } from '../../src/storage/string-spool.js'
 import { all } from '../support/files.js'
 import { random } from '../support/random.js'
 import { withoutMeta } from '../support/rows.js'
@@ -43,4 +47,26 @@ test('a large write has the rows, statistics, record index and file sizes that s
   const sizes = baseFiles(table).map((name) => statSync(join(table.location, name)).size / MAX_FILE_BYTES)
   expect(sizes.filter((share) => share < 0.95 || share > 1.05)).toHaveLength(1)
   expect((await verify(table.location)).faults).toEqual([])
+})
+
+test('a file of long rows ends with the first row that fills it', async () => {
+  const table = await newTable({ conf: { 'hoodie.parquet.max.file.size': MAX_FILE_BYTES } })
+  const rows = Array.from({ length: 6 }, (_, i) => ({ _id: `${i}`, content: randomBytes(5 << 20) }))
+  await table.upsert(rows)
+  expect(baseFiles(table).map((name) => statSync(join(table.location, name)).size >> 20)).toEqual([10, 10, 10])
+})
+
+test("a file's key range and bloom filter cover keys that have waited on disk", () => {
+  const keys = Array.from({ length: 6000 }, (_, i) => `${(i + 2000) % 6000}`.padStart(1000, '0'))
+  // By UTF-16 units the first is the greater, and by bytes the second.
+  keys.splice(100, 0, '～')
+  keys.push('😀')
+  const spool = new StringSpool()
+  for (const key of keys) spool.add(Buffer.from(key), 0, Buffer.byteLength(key))
+  expect([...spool.blocks()].flatMap((block) => block.texts()).join() === keys.join()).toBe(true)
+  const footer = keyFooter(spool, 1e-9)
+  spool.clear()
+  expect([footer.hoodie_min_record_key, footer.hoodie_max_record_key]).toEqual(['0'.repeat(1000), '～'])
+  const mayHave = (key) => mayHaveAny({ footerValue: (name) => footer[name] }, ByteStrings.of([key]))
+  expect([keys.every(mayHave), mayHave('other')]).toEqual([true, false])
 })

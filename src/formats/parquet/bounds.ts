@@ -104,7 +104,7 @@ export class Bounds {
     if (this.empty) return undefined
     if (type.kind === 'string') return [shortened(this.minBytes.view()), raised(this.maxBytes.view())]
     if (type.kind === 'decimal' || physical === 'INT64') return [BigInt(min), BigInt(max)]
-    if (physical.endsWith('BYTE_ARRAY')) return [this.minBytes.view(), this.maxBytes.view()]
+    if (type.kind === 'fixed') return [this.minBytes.view(), this.maxBytes.view()]
     if (physical === 'BOOLEAN') return [min === 1, max === 1]
     // -0 and 0 compare equal, and Parquet wants the bounds to hold both.
     return physical === 'INT32' ? [min, max] : [min === 0 ? -0 : min, max === 0 ? 0 : max]

@@ -41,14 +41,14 @@ export interface Application {
 /** Adds rows through `addNext`, which returns about how many bytes it took or 0 after the last, until the file is full. */
 export async function fillFile(writer: BaseFileWriter, maxBytes: number, addNext: () => number): Promise<void> {
   const step = Math.min(1 << 17, maxBytes / 32)
-  do {
+  while (writer.size < maxBytes) {
     for (let added = 0; added < step; ) {
       const bytes = addNext()
       if (bytes === 0) return
       added += bytes
     }
     await writer.flushIfFull()
-  } while (writer.size < maxBytes)
+  }
 }
 
 export class Applier {

@@ -1,5 +1,4 @@
 import { u32At } from '../../bytes/sink.js'
-import type { ByteStringsBuilder } from '../../bytes/strings.js'
 import { sum } from '../../collections.js'
 import { compressorFor } from '../../formats/codecs.js'
 import { coerce } from '../../formats/coerce.js'
@@ -9,6 +8,7 @@ import { constantChunk, type PageOptions } from '../../formats/parquet/column-wr
 import type { Leaf } from '../../formats/parquet/schema.js'
 import { ParquetWriter } from '../../formats/parquet/writer.js'
 import { entryOf, type Field, type Row } from '../../formats/types.js'
+import type { StringSpool } from '../../storage/string-spool.js'
 import { keyFooter } from '../bloom-filter.js'
 import { baseFileName } from '../file-slices.js'
 import { META_FIELDS, RECORD_KEY } from '../meta-fields.js'
@@ -30,7 +30,7 @@ export interface Target {
 export class BaseFileWriter {
   readonly columns: RowColumns
   /** The key of each row so far. */
-  readonly keys: ByteStringsBuilder
+  readonly keys: StringSpool
   /** Takes the place of `keys` for a file that has just the keys of its earlier version. */
   keyFooter: Record<string, string> | undefined
   readonly counts = { numInserts: 0, numUpdateWrites: 0, numDeletes: 0 }
@@ -50,7 +50,7 @@ export class BaseFileWriter {
   ) {
     this.columns = new RowColumns(dataFields, pages, { time: transaction.time, fileNumber: transaction.stats.length })
     this.dropped = transaction.snapshot.config.droppedFields
-    this.keys = transaction.buffers.emptyKeys()
+    this.keys = transaction.buffers.keys
     this.noteKey = transaction.metadata?.keysOf(target.partition, target.fileId) ?? (() => {})
   }
 
@@ -87,6 +87,7 @@ export class BaseFileWriter {
       await fill(writer)
       await writer.finish()
     } finally {
+      transaction.buffers.keys.clear()
       await out.abort()
     }
   }
@@ -113,7 +114,8 @@ export class BaseFileWriter {
   addKept(row: Row): void {
     for (const [i, field] of this.columns.fields.entries())
       this.columns.writers[i].write(coerce(entryOf(row, field.name), field))
-    this.keys.addText(String(row[RECORD_KEY]))
+    this.keys.sink.text(String(row[RECORD_KEY]))
+    this.keys.end()
     this.addedRows(1)
   }
 
@@ -184,7 +186,7 @@ export class BaseFileWriter {
   private async finish(): Promise<void> {
     const { parquet, transaction } = this
     await this.flush()
-    await parquet.finish(this.keyFooter ?? keyFooter(this.keys.build(), transaction.session.policy.bloomErrorRate))
+    await parquet.finish(this.keyFooter ?? keyFooter(this.keys, transaction.session.policy.bloomErrorRate))
     await parquet.out.close()
     const stats = this.bounds.flatMap((bounds) => [columnStatsOf(bounds, parquet.rowCount)])
     transaction.addFile(

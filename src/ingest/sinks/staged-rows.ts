@@ -1,4 +1,3 @@
-import { ByteSink } from '../../bytes/sink.js'
 import { byRuns, extendRuns, type Run, type SourceRows } from '../../delta/sources.js'
 import { coerce } from '../../formats/coerce.js'
 import { rowMaker } from '../../formats/row-maker.js'
@@ -6,28 +5,22 @@ import { entryOf, type Row, type Value } from '../../formats/types.js'
 import { checkRecord } from '../../hudi/write/batch.js'
 import { Cells, writeCell } from '../../hudi/write/cells.js'
 import type { Shape } from '../../hudi/write/shape.js'
-import { Spool } from '../../storage/spool.js'
-
-const BLOCK_BYTES = 1 << 19
+import { StringSpool } from '../../storage/string-spool.js'
 
 /** The rows of a batch in the order they came, kept on disk until their schema is known. */
 export class StagedRows {
   private readonly runs: Run[] = []
-  private readonly spool = new Spool()
-  /** Each row is a u32 length and its cells. */
-  private readonly block = new ByteSink()
-  private readonly blockEnds: number[] = []
+  /** The cells of each row. */
+  private readonly spool = new StringSpool()
 
   constructor(readonly shape: Shape) {}
 
   add(record: unknown, source: string): void {
-    const { block, shape } = this
+    const { spool, shape } = this
     const row = shape.acceptRow(checkRecord(record))
-    const at = block.skip(4)
-    for (const [column, { name }] of shape.fields.entries()) writeCell(block, column, entryOf(row, name))
-    block.endSized(at)
+    for (const [column, { name }] of shape.fields.entries()) writeCell(spool.sink, column, entryOf(row, name))
+    spool.end()
     extendRuns(this.runs, source)
-    if (block.length >= BLOCK_BYTES) this.endBlock()
   }
 
   /** In the types that the shape has ended with. */
@@ -36,33 +29,20 @@ export class StagedRows {
   }
 
   private async *batches(): AsyncGenerator<Row[]> {
-    if (this.block.length > 0) this.endBlock()
     const fields = this.shape.columns
     const makeRows = rowMaker(fields.map(({ name }) => name))
     const cells = new Cells(fields.length)
-    for (const [i, end] of this.blockEnds.entries()) {
-      const start = this.blockEnds[i - 1] ?? 0
-      const bytes = Buffer.allocUnsafe(end - start)
-      this.spool.read(bytes, start)
+    for (const { bytes, starts, ends, length } of this.spool.blocks()) {
       const columns = fields.map((): Value[] => [])
-      let count = 0
-      for (let at = 0; at < bytes.length; count++) {
-        const from = at + 4
-        at = from + bytes.readUInt32LE(at)
-        cells.load(bytes, from, at)
+      for (let i = 0; i < length; i++) {
+        cells.load(bytes, starts[i], ends[i])
         for (const [column, field] of fields.entries()) columns[column].push(coerce(cells.value(column), field))
       }
-      yield makeRows(columns, count)
+      yield makeRows(columns, length)
     }
   }
 
   close(): void {
     this.spool.clear()
-  }
-
-  private endBlock(): void {
-    this.spool.write(this.block.view())
-    this.blockEnds.push(this.spool.size)
-    this.block.length = 0
   }
 }
