@@ -1,3 +1,4 @@
+import type { ResourceLimits } from 'node:worker_threads'
 import type { Piscina } from 'piscina'
 import { awaitedLater, lazy } from './collections.js'
 import { fromErrorData } from './errors.js'
@@ -18,6 +19,7 @@ export class Threads<Task, Result> {
       maxThreads: this.count,
       concurrentTasksPerWorker: 1 + this.options.queued,
       atomics: 'disabled',
+      resourceLimits: this.options.resourceLimits,
       // The parent's own flags, such as --input-type or --eval, are not for its workers.
       execArgv: [],
     })
@@ -32,7 +34,7 @@ export class Threads<Task, Result> {
     private readonly module: URL,
     readonly count: number,
     /** A thread is sent `queued` tasks ahead, and so need not wait while this one is busy. */
-    private readonly options = { queued: 0 },
+    private readonly options: { queued: number; resourceLimits?: ResourceLimits } = { queued: 0 },
   ) {}
 
   /** Starts the threads ahead of their tasks. */

@@ -17,7 +17,11 @@ export class WriteThreads {
 
   private constructor(count: number) {
     this.room = count * TASKS_PER_THREAD
-    this.threads = new Threads(new URL('./write-task.js', import.meta.url), count, { queued: TASKS_PER_THREAD - 1 })
+    this.threads = new Threads(new URL('./write-task.js', import.meta.url), count, {
+      queued: TASKS_PER_THREAD - 1,
+      // Left alone, it grows to 48 MB in a long write, and holds more dead buffers between collections.
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
+    })
   }
 
   /** Undefined on a single core. They start with the first task. */
