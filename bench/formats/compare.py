@@ -1,16 +1,19 @@
 """Times loading the same files into a new Hudi table beside Spark. Run it with test/spark/spark-python.
 
-usage: compare.py DOCS large|small [--formats csv,json,...] [--rows N] [--files N]
+usage: compare.py DOCS large|small|wide [--formats csv,json,...] [--rows N] [--files N]
 Both engines upsert into a copy-on-write table with a record index, in one commit, after the same load of a few small
 files. Spark is given the schema, so it reads each file once; lakesearch is given nothing. Text has no key, so Spark inserts it.
+`wide` takes no documents: its rows have 60 short values, drawn with a fixed seed.
 """
 import argparse
 import csv
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
+from collections import namedtuple
 from itertools import islice
 from pathlib import Path
 
@@ -21,10 +24,11 @@ from pyspark.sql import functions as F
 sys.path.insert(0, str(Path(__file__).parents[1] / 'tables'))
 from compare import CORES, SCHEMA, WRITE, timed  # noqa: E402
 
-COLUMNS = ['_id', 'title', 'text', 'source']
+Rows = namedtuple('Rows', 'path schema')
 PARTS = {
     'large': {'formats': 'csv,json,json.gz,text,binary,parquet,avro,orc', 'rows': 300_000, 'files': 4},
     'small': {'formats': 'json', 'rows': 100_000, 'files': 100_000},
+    'wide': {'formats': 'csv,json,parquet,avro,orc', 'rows': 300_000, 'files': 4},
 }
 WARM_UP_ROWS = 20_000
 # A binary file is one row, so it is cut to the size of a photograph.
@@ -39,6 +43,21 @@ def avro_jar():
     return jar
 
 
+def wide_rows(path, count):
+    draw = random.Random(1)
+    words = 'north south east west open closed pending yes no'.split()
+    kinds = [('long', lambda: draw.randrange(100_000)), ('string', lambda: draw.choice(words)), ('double', lambda: draw.randrange(100_000) / 100)]
+    columns = {f'{kind}_{n}': (kind, value) for n in range(20) for kind, value in kinds}
+    with path.open('w') as out:
+        for row in range(count):
+            print(json.dumps({'_id': str(row)} | {name: value() for name, (_, value) in columns.items()}), file=out)
+    return Rows(path, ', '.join(['_id string', *(f'{name} {kind}' for name, (kind, _) in columns.items())]))
+
+
+def names_of(schema):
+    return [column.split()[0] for column in schema.split(',')]
+
+
 def write_files(spark, docs, kind, rows, files, folder):
     """Returns how many rows a table of them has."""
     per_file = -(-rows // files)
@@ -46,16 +65,17 @@ def write_files(spark, docs, kind, rows, files, folder):
         per_file = min(per_file, ROWS_PER_BINARY_FILE)
     folder.mkdir()
     if kind in ('parquet', 'avro', 'orc'):
-        frame = spark.read.schema(SCHEMA).json(str(docs)).limit(rows).coalesce(1)
+        frame = spark.read.schema(docs.schema).json(str(docs.path)).limit(rows).coalesce(1)
         frame.write.format(kind).option('maxRecordsPerFile', per_file).mode('append').save(str(folder))
         return rows
     starts = range(0, rows, per_file)
-    with docs.open() as lines:
+    names = names_of(docs.schema)
+    with docs.path.open() as lines:
         for start in starts:
             part = list(islice(lines, min(per_file, rows - start)))
             with (folder / f'{start}.{kind.removesuffix(".gz")}').open('w', newline='') as out:
                 if kind == 'csv':
-                    csv.writer(out, lineterminator='\n').writerows([COLUMNS, *([row[name] for name in COLUMNS] for row in map(json.loads, part))])
+                    csv.writer(out, lineterminator='\n').writerows([names, *([row[name] for name in names] for row in map(json.loads, part))])
                 else:
                     out.writelines([' '.join(json.loads(line)['text'].split()) + '\n' for line in part] if kind == 'text' else part)
     if kind.endswith('.gz'):
@@ -63,7 +83,7 @@ def write_files(spark, docs, kind, rows, files, folder):
     return len(starts) if kind == 'binary' else rows
 
 
-def load_with_spark(spark, kind, folder, table):
+def load_with_spark(spark, schema, kind, folder, table):
     options = WRITE | {'hoodie.datasource.write.operation': 'upsert'}
     if kind == 'text':
         frame = spark.read.text(str(folder))
@@ -73,7 +93,9 @@ def load_with_spark(spark, kind, folder, table):
         frame = spark.read.format('binaryFile').load(str(folder)).withColumn('_id', F.col('path'))
     else:
         reading = {'header': True, 'multiLine': True, 'escape': '"'} if kind == 'csv' else {}
-        frame = spark.read.schema(SCHEMA).options(**reading).format(kind.removesuffix('.gz')).load(str(folder))
+        # lakesearch keeps CSV as text, so Spark converts nothing either.
+        schema = ', '.join(f'{name} string' for name in names_of(schema)) if kind == 'csv' else schema
+        frame = spark.read.schema(schema).options(**reading).format(kind.removesuffix('.gz')).load(str(folder))
     frame.write.format('hudi').options(**options).mode('append').save(str(table))
 
 
@@ -85,7 +107,7 @@ def compare(spark, docs, kind, rows, files, work):
     os.sync()
     ours = float(subprocess.check_output(['node', Path(__file__).with_name('load.mjs'), json.dumps(jobs)]))
     os.sync()
-    theirs = [timed(load_with_spark, spark, kind, work / name, work / f'{name}-spark') for name in ('warm-up', 'real')][-1]
+    theirs = [timed(load_with_spark, spark, docs.schema, kind, work / name, work / f'{name}-spark') for name in ('warm-up', 'real')][-1]
     assert spark.read.format('hudi').load(str(work / 'real-spark')).count() == count
     sizes = [path.stat().st_size for path in (work / 'real').iterdir() if path.name[0] not in '._']
     print(f'{kind:10}{len(sizes):10,}{sum(sizes) / 1e6:10,.0f}{theirs:10.1f}{ours:12.2f}{theirs / ours:10.2f}', flush=True)
@@ -100,7 +122,9 @@ def main():
     parser.add_argument('--files', type=int)
     parser.set_defaults(**PARTS[parser.parse_args().part])
     given = parser.parse_args()
-    with given.docs.open() as lines:
+    drawn = tempfile.NamedTemporaryFile(prefix='formats-')
+    docs = wide_rows(Path(drawn.name), given.rows) if given.part == 'wide' else Rows(given.docs, SCHEMA)
+    with docs.path.open() as lines:
         rows = sum(1 for _ in islice(lines, given.rows))
     conf = {'spark.driver.memory': '4g', 'spark.sql.shuffle.partitions': CORES, 'spark.default.parallelism': CORES,
             'spark.driver.extraClassPath': f'{os.environ["HUDI_JAR"]}:{avro_jar()}'}
@@ -108,7 +132,7 @@ def main():
     print(f'{rows:,} rows, {CORES} cores; seconds\n{"":10}{"files":>10}{"MB":>10}{"spark":>10}{"lakesearch":>12}{"ratio":>10}')
     for kind in given.formats.split(','):
         with tempfile.TemporaryDirectory(prefix='formats-') as work:
-            compare(spark, given.docs, kind, rows, given.files, Path(work))
+            compare(spark, docs, kind, rows, given.files, Path(work))
 
 
 if __name__ == '__main__':
