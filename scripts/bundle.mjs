@@ -22,7 +22,6 @@ const INCLUDED = [
   'avsc',
   'commander',
   'dot-properties',
-  'lossless-json',
   'hyparquet',
   'hyparquet-writer',
   'hysnappy',

@@ -22,6 +22,15 @@ export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer
 export const u32At = (bytes: Uint8Array, at: number): number =>
   bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)
 
+const eightBytes = new DataView(new ArrayBuffer(8))
+
+/** Several times as fast as `readDoubleLE`, and needs no view of the bytes. */
+export function f64At(bytes: Uint8Array, at: number): number {
+  eightBytes.setInt32(0, u32At(bytes, at), true)
+  eightBytes.setInt32(4, u32At(bytes, at + 4), true)
+  return eightBytes.getFloat64(0, true)
+}
+
 export const i32BigEndianAt = (bytes: Uint8Array, at: number): number =>
   (bytes[at] << 24) | (bytes[at + 1] << 16) | (bytes[at + 2] << 8) | bytes[at + 3]
 
@@ -93,7 +102,7 @@ export class ByteSink {
 
   f64(value: number): void {
     const at = this.skip(8)
-    this.bytes.writeDoubleLE(value, at)
+    this.data.setFloat64(at, value, true)
   }
 
   /** Seven bits a byte, lowest first, for values below 2^53. */

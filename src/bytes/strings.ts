@@ -31,6 +31,26 @@ export function compareText(a: string, b: string): number {
   return (a.codePointAt(i) ?? -1) - (b.codePointAt(i) ?? -1)
 }
 
+/** Decodes UTF-8, best in ascending order. A call to the decoder costs more than a short string does, so short ones in ASCII are cut from a shared piece. */
+export class TextCutter {
+  private piece = ''
+  private from = 0
+
+  constructor(private readonly bytes: Buffer) {}
+
+  text(start: number, end: number): string {
+    const { bytes } = this
+    let bits = end - start > SHORT_BYTES || start < this.from ? 0x80 : 0
+    for (let at = start; at < end && bits < 0x80; at++) bits = bytes[at]
+    if (bits >= 0x80) return bytes.toString(undefined, start, end)
+    if (end > this.from + this.piece.length) {
+      this.from = start
+      this.piece = bytes.toString('latin1', start, start + PIECE_BYTES)
+    }
+    return this.piece.slice(start - this.from, end - this.from)
+  }
+}
+
 /** Many strings as ranges of one buffer, so that handling them makes no object for each. */
 export class ByteStrings {
   constructor(
@@ -67,26 +87,14 @@ export class ByteStrings {
     return this.bytes.toString(undefined, this.starts[i], this.ends[i])
   }
 
-  /** All as text. A call to the decoder costs more than a short string does, so short ones in ASCII are cut from a shared piece. */
+  /** All as text. */
   texts(): string[] {
-    const { bytes, starts, ends, length } = this
+    const { starts, ends, length } = this
     const texts = new Array<string>(length)
-    let [piece, from, to] = ['', 0, 0]
+    const cutter = new TextCutter(this.bytes)
     for (let i = 0; i < length; i++) {
-      const start = starts[i]
-      const end = ends[i]
-      if (i > 0 && start === starts[i - 1] && end === ends[i - 1]) {
-        texts[i] = texts[i - 1]
-        continue
-      }
-      let bits = end - start > SHORT_BYTES || start < from ? 0x80 : 0
-      for (let at = start; at < end && bits < 0x80; at++) bits = bytes[at]
-      if (bits < 0x80 && end > to) {
-        from = start
-        to = start + PIECE_BYTES
-        piece = bytes.toString('latin1', from, to)
-      }
-      texts[i] = bits < 0x80 ? piece.slice(start - from, end - from) : bytes.toString(undefined, start, end)
+      const isRepeat = i > 0 && starts[i] === starts[i - 1] && ends[i] === ends[i - 1]
+      texts[i] = isRepeat ? texts[i - 1] : cutter.text(starts[i], ends[i])
     }
     return texts
   }

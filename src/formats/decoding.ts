@@ -16,7 +16,8 @@ export interface RowFile {
 export type Read<Source> = (source: Source) => Value
 
 export const BATCH_ROWS = 2048
-export const BATCH_BYTES = 4 << 20
+/** The rows of a larger batch would outlast garbage collections, and be copied by each. */
+export const BATCH_BYTES = 1 << 17
 /** What a value counts for besides its bytes, since a list of nulls takes none in a file. */
 export const VALUE_BYTES = 8
 

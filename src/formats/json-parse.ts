@@ -1,4 +1,3 @@
-import { parse } from 'lossless-json'
 import { MAX_NESTING } from '../limits.js'
 import { setEntry } from './types.js'
 
@@ -10,28 +9,48 @@ export class NumberText {
 /** Those that may be awkward. */
 const SUSPECTS = /[:,[]\s*(-?(?:[\d.]{16}|\d+\.0+(?!\d)|[\d.]+[eE])[\d.eE+-]*)/g
 
+/** Between them, these find every suspect in a third of the time. Spelled as `{16}`, the second is ten times as slow. */
+const WHOLE_OR_EXPONENT = /\.0+(?!\d)|\d[eE]/
+const LONG = new RegExp('[\\d.]'.repeat(16))
+/** Half of a surrogate pair, with which no text that can be stored begins. Behind it, a number passes as a string. */
+const MARK = '\udc00'
+
 /** Most long fractions are doubles as JavaScript, too, would print them. */
 function isPlain(text: string): boolean {
   const number = Number(text)
   return Math.abs(number) <= Number.MAX_SAFE_INTEGER && JSON.stringify(number) === text
 }
 
-function hasAwkwardNumber(text: string): boolean {
-  SUSPECTS.lastIndex = 0
-  for (let found = SUSPECTS.exec(text); found; found = SUSPECTS.exec(text)) if (!isPlain(found[1])) return true
-  return false
+/** Valid JSON, with each awkward number turned into a marked string. */
+function markAwkward(text: string): string {
+  if (!WHOLE_OR_EXPONENT.test(text) && !LONG.test(text)) return text
+  let [marked, copied, passed] = ['', 0, 0]
+  for (const { 0: match, 1: number, index } of text.matchAll(SUSPECTS)) {
+    if (isPlain(number)) continue
+    // Strings that begin before it are passed, and it may prove to lie in one.
+    for (let quote = text.indexOf('"', passed); quote >= 0 && quote < index; quote = text.indexOf('"', passed))
+      passed = stringEnd(text, quote)
+    if (passed > index) continue
+    passed = index + match.length
+    marked += `${text.slice(copied, passed - number.length)}"${MARK}${number}"`
+    copied = passed
+  }
+  return marked + text.slice(copied)
+}
+
+/** The place after the closing quote. */
+function stringEnd(text: string, opening: number): number {
+  let at = opening + 1
+  while (text[at] !== '"') at += text[at] === '\\' ? 2 : 1
+  return at + 1
 }
 
 /** Like `JSON.parse`, except that awkward numbers are `NumberText`. Of a repeated key the last value counts. */
 export function parseJson(text: string): unknown {
   const value = JSON.parse(text)
-  if (!hasNumber(value) || !hasAwkwardNumber(text)) return value
-  const parseNumber = (number: string) => (hasAwkwardNumber(`:${number}`) ? new NumberText(number) : Number(number))
-  return withNumbers(value, parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue }))
+  const marked = hasNumber(value) ? markAwkward(text) : text
+  return marked.length === text.length ? value : withNumbers(value, JSON.parse(marked))
 }
-
-/** Half of a surrogate pair, with which no text that can be stored begins. */
-const NOT_FINITE_MARK = '\udc00'
 
 /** Like `parseJson`, and takes the NaN and Infinity that Python writes and Spark reads. */
 export function parseRecord(text: string): unknown {
@@ -42,7 +61,7 @@ export function parseRecord(text: string): unknown {
     let isInString = false
     const quoted = text.replace(/\\.|"|NaN|-?Infinity/g, (token) => {
       if (token === '"') isInString = !isInString
-      return isInString || token === '"' || token[0] === '\\' ? token : `"${NOT_FINITE_MARK}${token}"`
+      return isInString || token === '"' || token[0] === '\\' ? token : `"${MARK}${token}"`
     })
     return withNotFinite(parseJson(quoted))
   }
@@ -62,11 +81,14 @@ function hasNumber(value: unknown, depth = 0): boolean {
   return false
 }
 
-/** Keeps the structure that `JSON.parse` gave, since lossless-json takes a key named `__proto__` for a prototype. */
-function withNumbers(value: unknown, exact: unknown): unknown {
-  if (typeof value === 'number') return exact instanceof NumberText ? exact : value
+/** Takes the numbers that are strings in `marked`. */
+function withNumbers(value: unknown, marked: unknown): unknown {
+  if (typeof value === 'number') return typeof marked === 'string' ? new NumberText(marked.slice(1)) : value
   if (typeof value !== 'object' || value === null) return value
-  const [object, twin] = [value, exact] as Record<string, unknown>[]
-  for (const key of Object.keys(object)) setEntry(object, key, withNumbers(object[key], twin[key]))
+  const [object, twin] = [value, marked] as Record<string, unknown>[]
+  for (const key of Object.keys(object)) {
+    const exact = withNumbers(object[key], twin[key])
+    if (exact instanceof NumberText) setEntry(object, key, exact)
+  }
   return value
 }

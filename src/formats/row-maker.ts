@@ -3,8 +3,10 @@ import { allEnded, getOrSet } from '../collections.js'
 import type { Row, Value } from './types.js'
 
 type RowMaker = (columns: Value[][], count: number) => Row[]
+type RecordMaker = (values: Value[]) => Row
 
 const makers = new LRUCache<string, RowMaker>({ max: 64 })
+const recordMakers = new LRUCache<string, RecordMaker>({ max: 64 })
 
 /** Names enter code only as JSON strings. Unless it is computed, the key `__proto__` would set the prototype. */
 export const literalKey = (name: string): string => (name === '__proto__' ? '["__proto__"]' : JSON.stringify(name))
@@ -15,6 +17,12 @@ export function rowMaker(names: string[]): RowMaker {
   const literal = keys.map((key, i) => `${key}: columns[${i}][row]`).join()
   const body = `const rows = new Array(count); for (let row = 0; row < count; row++) rows[row] = { ${literal} }; return rows`
   return getOrSet<string, RowMaker>(makers, literal, () => new Function('columns', 'count', body) as RowMaker)
+}
+
+/** The same for one row's values. */
+export function recordMaker(names: string[]): RecordMaker {
+  const body = `return { ${names.map((name, i) => `${literalKey(name)}: values[${i}]`)} }`
+  return getOrSet<string, RecordMaker>(recordMakers, body, () => new Function('values', body) as RecordMaker)
 }
 
 /** Gives a column's values for the next `count` rows. */

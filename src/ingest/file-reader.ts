@@ -122,8 +122,7 @@ export class FileReader implements Receiver {
   private complete(record: Record<string, unknown>): void {
     const { hinted, job } = this.intake
     if (this.converted) {
-      for (const [name, convert] of this.converted)
-        if (Object.hasOwn(record, name)) setEntry(record, name, convert(record[name]))
+      for (const [name, convert] of this.converted) if (record[name] !== null) record[name] = convert(record[name])
     } else if (hinted.size > 0) {
       for (const name of Object.keys(record)) {
         const convert = this.hintedColumn(name)

@@ -1,4 +1,5 @@
 import { deepStrictEqual } from 'node:assert'
+import fc from 'fast-check'
 import { test } from 'vitest'
 import { NumberText, parseJson } from '../../src/formats/json-parse.js'
 import { fromStored, shortestFloat, signedFromBytes, toStored } from '../../src/formats/scalars.js'
@@ -37,6 +38,19 @@ test('a JSON number is kept as text only if a double would not give its digits a
       deepStrictEqual(parseJson(`{"a": [${first},${second}]}`), { a: expected })
     }
   }
+})
+
+test('what looks like an awkward number within a string or a name stays text', () => {
+  const text = fc.string({ unit: fc.constantFrom('"', '\\', ':2.0', ',1e3', '[ 12345678901234567890', 'a') })
+  const number = fc.constantFrom('2.0', '-1E3', '12345678901234567890', '7', '0.5')
+  const entries = fc.uniqueArray(fc.tuple(text, text, number), { selector: ([key]) => key })
+  const property = fc.property(entries, (entries) => {
+    const json = entries.map(([key, text, number]) => `${JSON.stringify(key)}: [${JSON.stringify(text)}, ${number}]`)
+    const exact = (number) => (String(Number(number)) === number ? Number(number) : new NumberText(number))
+    const expected = entries.map(([key, text, number]) => [key, [text, exact(number)]])
+    deepStrictEqual(parseJson(`{${json}}`), Object.fromEntries(expected))
+  })
+  fc.assert(property, { seed: 1, numRuns: 300 })
 })
 
 function outcome(text, type) {

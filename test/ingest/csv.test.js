@@ -26,7 +26,7 @@ async function read(content, conf = {}, name = 'rows.csv') {
 
 const ROWS = [
   { id: '00123', name: 'Zoë "Z"', note: 'a,b;c\nd' },
-  { id: '2', name: 'Al' },
+  { id: '2', name: 'Al', note: null },
 ]
 const CLEAN = 'id,name,note\n00123,"Zoë ""Z""","a,b;c\nd"\n2,Al,\n'
 const separatedBy = (mark) => CLEAN.replace(/,(?!b)/g, mark)
@@ -67,7 +67,7 @@ describe('CSV as people save it', () => {
     [',name\n0,Al\n', {}, [{ _c0: '0', name: 'Al' }]],
     ['1,2\n', { header: false }, [{ _c0: '1', _c1: '2' }]],
     ['1,2\n', { header: false, schema: 'x INT, y INT' }, [{ x: '1', y: '2' }]],
-    ['x,y\nz\na::b\n1::NA\n#2::3\n', { sep: '::', skipRows: 2, nullValue: 'NA', comment: '#' }, [{ a: '1' }]],
+    ['x,y\nz\na::b\n1::NA\n#2::3\n', { sep: '::', skipRows: 2, nullValue: 'NA', comment: '#' }, [{ a: '1', b: null }]],
     ['a,b\n"x\\"y\\\\","c:\\d"\n', { escape: '\\' }, [{ a: 'x"y\\', b: 'c:\\d' }]],
     ['a,b\n"x,5" pipe\n', { quote: '' }, [{ a: '"x', b: '5" pipe' }]],
     [Buffer.from('a,b\n\x80,\xe9\n', 'latin1'), { encoding: 'cp1252' }, [{ a: '€', b: 'é' }]],

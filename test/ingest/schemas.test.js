@@ -172,5 +172,5 @@ test('the columns and rows are those that there would be without the refused row
 
 test('refused rows do not count towards the limit on columns', () => {
   const refused = Array(MAX_COLUMNS + 1).fill([{ list: [1] }, true])
-  expect(shapeAfter([...refused, [{ b: 1 }, false]]).rows).toEqual([{ b: 1 }])
+  expect(shapeAfter([...refused, [{ b: 1 }, false]]).rows).toEqual([[undefined, 1]])
 })

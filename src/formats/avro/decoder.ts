@@ -2,6 +2,7 @@
 // the lengths in a file on trust and needs a second pass for logical types.
 import { LRUCache } from 'lru-cache'
 import { viewOf } from '../../bytes/sink.js'
+import { TextCutter } from '../../bytes/strings.js'
 import { getOrSet } from '../../collections.js'
 import { MAX_AVRO_DECIMAL_DIGITS } from '../../limits.js'
 import {
@@ -30,10 +31,12 @@ export class CutShort extends RangeError {
 export class AvroSource extends RowBudget {
   at = 0
   private readonly view: DataView
+  private readonly cutter: TextCutter
 
   constructor(readonly bytes: Buffer) {
     super()
     this.view = viewOf(bytes)
+    this.cutter = new TextCutter(bytes)
   }
 
   u8(): number {
@@ -67,7 +70,7 @@ export class AvroSource extends RowBudget {
   }
 
   text(): string {
-    return this.bytes.toString(undefined, this.skip(this.int()), this.at)
+    return this.cutter.text(this.skip(this.int()), this.at)
   }
 
   /** Not copied. */

@@ -62,6 +62,13 @@ export class LeafWriter {
     this.endValue()
   }
 
+  /** A whole row of a flat column of 32-bit or 64-bit integers, or of doubles. */
+  writeNumber(value: number): void {
+    this.addFixed(value)
+    this.chunk.bounds?.add(value)
+    this.endValue()
+  }
+
   /** Ends a row of a flat column whose plain value the caller has put in `values`. */
   endValue(): void {
     if (this.leaf.definition > 0) this.definitions.u8(this.leaf.definition)

@@ -7,7 +7,7 @@ import { viewOf } from '../../bytes/sink.js'
 import { ByteSource } from '../../bytes/source.js'
 import { ByteStrings } from '../../bytes/strings.js'
 import { decompress } from '../codecs.js'
-import { fromStored, type Stored } from '../scalars.js'
+import { fromStored, narrow, type Stored } from '../scalars.js'
 import type { Value } from '../types.js'
 import { type PageHeader, storedBody } from './page-header.js'
 import { readDeltaStrings, readDeltas, readHybrid } from './runs.js'
@@ -76,9 +76,29 @@ function lookUp(dictionary: Values, body: Buffer, at: number, count: number): Va
   const indices = new Int32Array(count)
   if (body[at] > 0) readHybrid(body.subarray(at + 1), body[at], indices)
   if (dictionary instanceof ByteStrings) return dictionary.pick(indices)
-  if (indices.some((index) => index >= dictionary.length)) throw new RangeError('a page points past its dictionary')
-  return Array.from(indices, (index) => dictionary[index])
+  for (let i = 0; i < count; i++)
+    if (indices[i] >>> 0 >= dictionary.length) throw new RangeError('a page points past its dictionary')
+  if (!isWide(dictionary)) {
+    const picked = new Array<Stored>(count)
+    for (let i = 0; i < count; i++) picked[i] = dictionary[indices[i]]
+    return picked
+  }
+  // In an array, each would be an object that lives as long as the page.
+  const picked = dictionary instanceof Float64Array ? new Float64Array(count) : new BigInt64Array(count)
+  const [source, target] = [wordsOf(dictionary), wordsOf(picked)]
+  for (let i = 0; i < count; i++) {
+    target[i * 2] = source[indices[i] * 2]
+    target[i * 2 + 1] = source[indices[i] * 2 + 1]
+  }
+  return picked
 }
+
+const isWide = (values: unknown): values is Float64Array | BigInt64Array =>
+  values instanceof Float64Array || values instanceof BigInt64Array
+
+/** Two for each value, the low one first. */
+const wordsOf = ({ buffer, byteOffset, length }: Float64Array | BigInt64Array): Int32Array =>
+  new Int32Array(buffer, byteOffset, length * 2)
 
 function checkRoom(bytes: number, count: number, { physical, size }: Leaf): void {
   const each = physical === 'FIXED_LEN_BYTE_ARRAY' ? size : PLAIN_BYTES[physical]
@@ -133,17 +153,20 @@ function widened(stored: Stored): Stored {
   return typeof stored === 'bigint' ? BigInt.asUintN(64, stored) : (stored as number) >>> 0
 }
 
-/** A flat column's page with a value for each row. */
-export function pageValues(page: Page, leaf: Leaf): Value[] {
-  const { definitions, values } = page
-  const present =
-    values instanceof ByteStrings && leaf.type.kind === 'string'
-      ? values.texts()
-      : Array.from({ length: values.length }, (_, i) => pageValue(page, i, leaf))
-  let next = 0
-  return definitions
-    ? Array.from(definitions, (level) => (level === leaf.definition ? present[next++] : null))
-    : present
+/** `pageValue` for the values `from..to`. */
+export function pageValues(page: Page, from: number, to: number, leaf: Leaf): Value[] {
+  const { values } = page
+  const { kind } = leaf.type
+  if (values instanceof ByteStrings && kind === 'string') return values.slice(from, to).texts()
+  const items = new Array<Value>(to - from)
+  if (values instanceof Float64Array && kind === 'double') for (let i = from; i < to; i++) items[i - from] = values[i]
+  else if (values instanceof BigInt64Array && kind === 'long' && !leaf.storedAs) {
+    // Most need no bigint.
+    const words = wordsOf(values)
+    for (let i = from; i < to; i++)
+      items[i - from] = words[i * 2 + 1] === words[i * 2] >> 31 ? words[i * 2] : narrow(values[i])
+  } else for (let i = from; i < to; i++) items[i - from] = pageValue(page, i, leaf)
+  return items
 }
 
 /** A flat string column's page with an entry for each row; a null is empty. */

@@ -9,7 +9,7 @@ import type { Row, Value } from '../types.js'
 import { assemble, LeafCursor } from './assemble.js'
 import { ChunkReader, type DecodedSpan, type Wanted } from './chunk.js'
 import { type Footer, readFooter } from './footer.js'
-import { pageStrings, pageValues } from './page.js'
+import { type Page, pageStrings, pageValues } from './page.js'
 import { type Column, columnsFromElements, type Leaf } from './schema.js'
 
 /** Rows `from..to`. A reader may leave out the parts that are not `wanted`. */
@@ -175,8 +175,10 @@ export interface ColumnScan {
 /** For a column that is one leaf, whose pages need no assembly. */
 class FlatScan implements ColumnScan {
   private readonly spans
-  private values: Value[] = []
-  private at = 0
+  private page: Page = { count: 0, definitions: undefined, repetitions: undefined, values: [] }
+  /** The next of each in the page. */
+  private row = 0
+  private value = 0
 
   constructor(
     private readonly parquet: ParquetFile,
@@ -187,22 +189,47 @@ class FlatScan implements ColumnScan {
   }
 
   async next(count: number): Promise<Value[]> {
-    const taken = new Array<Value>(count)
+    let taken: Value[] = []
     try {
-      for (let n = 0; n < count; ) {
-        if (this.at === this.values.length) {
-          const { value: span } = await this.spans.next()
-          if (!span || span.pages[0]?.count !== span.to - span.from)
-            throw new RangeError('a column has fewer rows than its file')
-          this.values = pageValues(span.pages[0], this.leaf)
-          this.at = Math.max(0, this.from - span.from)
-        }
-        for (const { values } = this; n < count && this.at < values.length; ) taken[n++] = values[this.at++]
+      while (taken.length < count) {
+        if (this.row === this.page.count) await this.turnPage()
+        const more = this.take(Math.min(count - taken.length, this.page.count - this.row))
+        if (taken.length === 0) taken = more
+        else for (const value of more) taken.push(value)
       }
     } catch (error) {
       throw damaged(this.parquet.file.name, error)
     }
     return taken
+  }
+
+  private async turnPage(): Promise<void> {
+    const { value: span } = await this.spans.next()
+    if (!span || span.pages[0]?.count !== span.to - span.from)
+      throw new RangeError('a column has fewer rows than its file')
+    this.page = span.pages[0]
+    this.row = this.value = 0
+    this.skip(Math.max(0, this.from - span.from))
+  }
+
+  /** Only these rows' values are made: those of a whole page of each column would outlast many garbage collections. */
+  private take(count: number): Value[] {
+    const { page, leaf, row, value } = this
+    const { definitions } = page
+    this.skip(count)
+    const present = pageValues(page, value, this.value, leaf)
+    if (!definitions) return present
+    const values = new Array<Value>(count)
+    for (let i = 0, next = 0; i < count; i++)
+      values[i] = definitions[row + i] === leaf.definition ? present[next++] : null
+    return values
+  }
+
+  private skip(count: number): void {
+    const { definitions } = this.page
+    this.value += count
+    for (let i = 0; definitions && i < count; i++) if (definitions[this.row + i] !== this.leaf.definition) this.value--
+    this.row += count
   }
 }
 

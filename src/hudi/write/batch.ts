@@ -2,17 +2,7 @@ import { ByteSource } from '../../bytes/source.js'
 import { LakesearchError } from '../../errors.js'
 import { coerce } from '../../formats/coerce.js'
 import { NumberText } from '../../formats/json-parse.js'
-import {
-  entryOf,
-  type Field,
-  field,
-  fieldAt,
-  isRow,
-  isSameSchema,
-  type Row,
-  setEntry,
-  typeName,
-} from '../../formats/types.js'
+import { type Field, field, fieldAt, isRow, isSameSchema, type Row, setEntry, typeName } from '../../formats/types.js'
 import type { RecordCursor } from '../../storage/sorted-runs.js'
 import { Sorter } from '../../storage/sorter.js'
 import type { TableConfig } from '../config.js'
@@ -21,7 +11,7 @@ import { IS_DELETED, RECORD_KEY } from '../meta-fields.js'
 import { Ordering } from '../ordering.js'
 import { SliceReader } from '../read/slice-reader.js'
 import type { Snapshot } from '../read/snapshot.js'
-import { Cells, writeCell } from './cells.js'
+import { Cells, writeCells } from './cells.js'
 import type { Evolution } from './evolution.js'
 import { columnName, Shape } from './shape.js'
 import { WriteThreads } from './write-threads.js'
@@ -75,6 +65,7 @@ export class Batch {
   /** The key and partition fields, and in lower case the top-level columns that hold them. */
   private readonly keyPaths: string[]
   private readonly keyColumns: Set<string>
+  private readonly routedBy: string[]
 
   private constructor(
     readonly config: TableConfig,
@@ -87,6 +78,7 @@ export class Batch {
     this.keyPaths = [...config.keyFields, ...config.partitionFields]
     this.shape = this.evolve(undefined)
     this.keyColumns = new Set(this.keyPaths.map((path) => path.split('.')[0].toLowerCase()))
+    this.routedBy = [...this.keyColumns, IS_DELETED]
   }
 
   /** `snapshot` is undefined for a table that is yet to be made. */
@@ -125,15 +117,14 @@ export class Batch {
 
   /** Throws `bad_input` if the row cannot be stored as it is. */
   add(given: unknown): void {
-    const row = this.shape.acceptRow(checkRecord(given))
+    const values = this.shape.acceptRow(checkRecord(given))
+    const row = this.shape.pick(values, this.routedBy)
     this.append(
       this.keys.recordKey(row),
       row[IS_DELETED] === true ? INTENT.deleteIfNewer : INTENT.write,
       this.keys.partitionPath(row),
     )
-    const { fields } = this.shape
-    for (let column = 0; column < fields.length; column++)
-      writeCell(this.sorter.sink, column, entryOf(row, fields[column].name))
+    writeCells(this.sorter.sink, values)
     this.sorter.end()
   }
 

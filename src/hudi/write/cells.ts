@@ -1,11 +1,18 @@
 // How a row waits on disk before its schema is known: for each column that is not null, a varint column number and a
 // tagged value. A string stays UTF-8 from here to its Parquet page.
-import type { ByteSink } from '../../bytes/sink.js'
+import { type ByteSink, f64At } from '../../bytes/sink.js'
 import { ByteSource } from '../../bytes/source.js'
 import { type Row, setEntry, type Value } from '../../formats/types.js'
 import { Utf8 } from '../../formats/utf8.js'
 
 const TAG = { null: 0, false: 1, true: 2, number: 3, bigint: 4, string: 5, bytes: 6, list: 7, row: 8 }
+
+/** By column number. A column that has none is null. An object with this many names would cost several times as much. */
+export type RowValues = (Value | undefined)[]
+
+export function writeCells(sink: ByteSink, values: RowValues): void {
+  for (let column = 0; column < values.length; column++) writeCell(sink, column, values[column] ?? null)
+}
 
 export function writeCell(sink: ByteSink, column: number, value: Value): void {
   if (value === null) return
@@ -14,15 +21,23 @@ export function writeCell(sink: ByteSink, column: number, value: Value): void {
 }
 
 function writeValue(sink: ByteSink, value: Value): void {
-  if (typeof value === 'string' || typeof value === 'bigint') {
-    sink.u8(typeof value === 'string' ? TAG.string : TAG.bigint)
+  if (typeof value === 'number') {
+    sink.u8(TAG.number)
+    sink.f64(value)
+  } else if (typeof value === 'string') {
+    sink.u8(TAG.string)
+    sink.sizedText(value)
+  } else writeOther(sink, value)
+}
+
+/** Apart, so that the compiler can take the common cases into its caller's loop. */
+function writeOther(sink: ByteSink, value: Exclude<Value, number | string>): void {
+  if (typeof value === 'bigint') {
+    sink.u8(TAG.bigint)
     sink.sizedText(String(value))
   } else if (value instanceof Utf8) {
     sink.u8(TAG.string)
     sink.sizedBytes(value.bytes, value.from, value.to)
-  } else if (typeof value === 'number') {
-    sink.u8(TAG.number)
-    sink.f64(value)
   } else if (value === null || typeof value === 'boolean') sink.u8(TAG[`${value}`])
   else {
     sink.u8(value instanceof Uint8Array ? TAG.bytes : Array.isArray(value) ? TAG.list : TAG.row)
@@ -71,6 +86,12 @@ export class Cells {
   stringAt(column: number): number {
     const at = this.starts[column]
     return at >= 0 && this.source.bytes[at] === TAG.string ? at + 5 : -1
+  }
+
+  /** NaN unless a column holds a number. */
+  numberAt(column: number): number {
+    const at = this.starts[column]
+    return at >= 0 && this.source.bytes[at] === TAG.number ? f64At(this.source.bytes, at + 1) : Number.NaN
   }
 
   value(column: number): Value {

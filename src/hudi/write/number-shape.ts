@@ -12,6 +12,7 @@ const DEFAULT_SCALE = 18
 export class NumberShape {
   private hasFraction: boolean
   private hasMisfit: boolean
+  private readonly storedKind: string | undefined
   /** An integer that a double cannot hold. */
   private hasLong = false
   /** A number that neither a long nor a double can hold. */
@@ -25,7 +26,14 @@ export class NumberShape {
     private readonly widens = true,
   ) {
     this.hasMisfit = !stored
-    this.hasFraction = stored?.type.kind === 'float' || stored?.type.kind === 'double'
+    this.storedKind = stored?.type.kind
+    this.hasFraction = this.storedKind === 'float' || this.storedKind === 'double'
+  }
+
+  /** True only if `accept` would return the number and change nothing. */
+  holds(value: number): boolean {
+    if (this.hasMisfit || this.storedKind === 'double') return this.hasFraction || Number.isSafeInteger(value)
+    return this.storedKind === 'long' ? Number.isSafeInteger(value) : this.storedKind === 'int' && (value | 0) === value
   }
 
   /** Returns a number, a bigint, or the text of a decimal. A number that it refuses leaves no trace. */
@@ -69,16 +77,13 @@ export class NumberShape {
 
   private fitsStored(value: Value): boolean {
     const stored = this.stored as Field
-    const { kind } = stored.type
-    if (typeof value === 'number' && (kind === 'double' || (kind === 'long' && Number.isSafeInteger(value))))
-      return true
-    if (kind === 'int' && typeof value === 'number' && (value | 0) === value) return true
+    if (typeof value === 'number' && this.holds(value)) return true
     try {
       coerce(value, stored, this.path)
       return true
     } catch (error) {
       // A decimal's scale is its owner's choice, so it never widens by itself.
-      if (kind === 'decimal' || !this.widens) throw error
+      if (this.storedKind === 'decimal' || !this.widens) throw error
       return false
     }
   }

@@ -1,8 +1,8 @@
 import { u32At } from '../../bytes/sink.js'
 import { coerce } from '../../formats/coerce.js'
-import { ColumnWriter, type PageOptions } from '../../formats/parquet/column-writer.js'
+import { ColumnWriter, type LeafWriter, type PageOptions } from '../../formats/parquet/column-writer.js'
 import { columnsFromElements, elementsFromFields } from '../../formats/parquet/schema.js'
-import type { Field } from '../../formats/types.js'
+import type { DataType, Field } from '../../formats/types.js'
 import { META_FIELDS } from '../meta-fields.js'
 import type { Cells } from './cells.js'
 
@@ -24,6 +24,8 @@ export class RowColumns {
   readonly writers: ColumnWriter[]
   /** Of the next row that this write brings. */
   sequence = 0
+  private readonly kinds: DataType['kind'][]
+  private readonly firstLeaves: LeafWriter[]
   private readonly time: Buffer
   private readonly seqnoPrefix: Buffer
 
@@ -36,6 +38,8 @@ export class RowColumns {
     const varying = [...all.slice(0, ROW_META_FIELDS.length), ...all.slice(META_FIELDS.length)]
     this.fields = [...ROW_META_FIELDS, ...dataFields]
     this.writers = varying.map((column) => new ColumnWriter(column, pages))
+    this.kinds = this.fields.map(({ type }) => type.kind)
+    this.firstLeaves = this.writers.map(({ leaves }) => leaves[0])
     this.time = Buffer.from(stamp.time)
     this.seqnoPrefix = Buffer.from(`${stamp.time}_${stamp.fileNumber}_`)
   }
@@ -56,10 +60,31 @@ export class RowColumns {
   }
 
   writeCell(column: number, cells: Cells, number: number): void {
-    const field = this.fields[column]
-    const at = field.type.kind === 'string' ? cells.stringAt(number) : -1
-    if (at >= 0) this.writers[column].leaves[0].writeBytes(cells.bytes, at, at + u32At(cells.bytes, at - 4))
-    else this.writers[column].write(coerce(cells.value(number), field))
+    if (!this.copyCell(column, cells, number))
+      this.writers[column].write(coerce(cells.value(number), this.fields[column]))
+  }
+
+  /** Takes a string or number that has its column's type as it is, and says whether it did. */
+  private copyCell(column: number, cells: Cells, number: number): boolean {
+    const kind = this.kinds[column]
+    const leaf = this.firstLeaves[column]
+    if (kind === 'string') {
+      const at = cells.stringAt(number)
+      if (at >= 0) leaf.writeBytes(cells.bytes, at, at + u32At(cells.bytes, at - 4))
+      return at >= 0
+    }
+    const value = cells.numberAt(number)
+    if (
+      kind === 'double'
+        ? Number.isNaN(value)
+        : kind === 'long'
+          ? !Number.isSafeInteger(value)
+          : kind !== 'int' || (value | 0) !== value
+    )
+      return false
+    // An integer is never -0.
+    leaf.writeNumber(kind === 'double' ? value : value + 0)
+    return true
   }
 
   private writeTime(): void {

@@ -4,7 +4,6 @@ import { coerce, misfit } from '../../formats/coerce.js'
 import { NumberText } from '../../formats/json-parse.js'
 import {
   type DataType,
-  entryOf,
   type Field,
   field,
   isScalar,
@@ -15,6 +14,7 @@ import {
 } from '../../formats/types.js'
 import { Utf8 } from '../../formats/utf8.js'
 import { isMetaField } from '../meta-fields.js'
+import type { RowValues } from './cells.js'
 import { type Evolution, exactJson } from './evolution.js'
 import { NumberShape } from './number-shape.js'
 import { admitsColumn, type Context, countColumn, PastLimit } from './shape-context.js'
@@ -43,8 +43,13 @@ export class Shape {
   private scalar: DataType | undefined = undefined
   private numbers: NumberShape | undefined = undefined
   private item: Shape | undefined = undefined
-  private readonly byKey = new Map<string, Shape | null>()
+  private readonly byKey = new Map<string, Shape>()
   private readonly byLowerName = new Map<string, Shape>()
+  /** The keys of the last record, and their fields. Most records have the same ones in the same order. */
+  private readonly lastKeys: (string | null)[] = []
+  private readonly lastFields: (Shape | null)[] = []
+  /** Its place among its parent's fields. */
+  private number = 0
   private readonly required: Shape[] = []
   /** Counts the records that it has taken, and for a field, the last of them that had it. */
   private records = 0
@@ -110,21 +115,32 @@ export class Shape {
   }
 
   /** Like `accept`, for a whole row: what does not fit goes to the rescue column, if there is one. */
-  acceptRow(record: Row): Row {
+  acceptRow(record: Row): RowValues {
     const { context } = this
+    const values: RowValues = new Array(this.fields.length)
     context.rescued = undefined
-    const row = this.acceptRecord(record)
-    if (context.rescued === undefined || !context.evolution) return row
+    this.acceptFields(record, values)
+    if (context.rescued === undefined || !context.evolution) return values
     const { rescueColumn, file } = context.evolution
     const column = this.byLowerName.get(rescueColumn.toLowerCase()) ?? this.addField(rescueColumn, undefined)
-    const earlier = entryOf(row, column.name)
+    const earlier = values[column.number] ?? null
     const rescued = {
       ...(earlier !== null && { [column.name]: earlier }),
       ...(context.rescued as object),
       _file_path: file,
     }
-    setEntry(row, column.name, column.accept(exactJson(rescued)))
+    values[column.number] = column.accept(exactJson(rescued))
     this.rescuedRows++
+    return values
+  }
+
+  /** Some columns of an accepted row. */
+  pick(values: RowValues, lowerNames: string[]): Row {
+    const row: Row = {}
+    for (const name of lowerNames) {
+      const column = this.byLowerName.get(name)
+      if (column) setEntry(row, column.name, values[column.number] ?? null)
+    }
     return row
   }
 
@@ -147,11 +163,18 @@ export class Shape {
 
   /** Returns the value under the schema's names. Throws `bad_input` if no type could hold it beside the earlier ones. */
   accept(value: unknown): Value {
+    const isSettled =
+      typeof value === 'string'
+        ? this.kind === 'string' && value.isWellFormed()
+        : typeof value === 'number' && this.numbers?.holds(value)
+    return isSettled ? (value as Value) : this.acceptOther(value)
+  }
+
+  private acceptOther(value: unknown): Value {
     if (value === null || value === undefined)
       return this.stored?.nullable === false ? coerce(null, this.stored, this.path) : null
     if (typeof value === 'string' && !value.isWellFormed())
       throw misfit(value, this.path, 'string', 'it has half of a surrogate pair, which is not Unicode text')
-    if (typeof value === 'string' && this.kind === 'string') return value
     // Only `writeCell` sees it from here on.
     if (value instanceof Utf8) return value as unknown as string
     if (typeof value === 'number' || typeof value === 'bigint' || value instanceof NumberText) {
@@ -168,7 +191,11 @@ export class Shape {
     if (scalar) return this.acceptScalar(...scalar)
     if (typeof value !== 'object' || Symbol.iterator in value)
       throw misfit(String(value), this.path, 'JSON', 'it is not plain data')
-    if (this.kind !== 'map') return this.acceptRecord(value as Row)
+    if (this.kind !== 'map') {
+      const row: Row = {}
+      this.acceptFields(value as Row, row)
+      return row
+    }
     const items = this.acceptItems(Object.values(value), value)
     return Object.fromEntries(Object.keys(value).map((key, i) => [key, items[i]]))
   }
@@ -239,16 +266,18 @@ export class Shape {
     return coerce(value, target, this.path)
   }
 
-  private acceptRecord(record: Row): Row {
+  private acceptFields(record: Row, accepted: Row | RowValues): void {
     this.become('record', record)
-    const row: Row = {}
     this.records++
-    const { context } = this
+    const { context, lastKeys, lastFields } = this
     let rescued: Record<string, unknown> | undefined
-    for (const key of Object.keys(record)) {
-      let child = this.byKey.get(key)
-      if (child === undefined) child = this.resolve(key)
-      if (child) this.acceptField(child, key, record[key], row)
+    let place = 0
+    for (const key in record) {
+      // biome-ignore lint/suspicious/noPrototypeBuiltins: in such a loop the compiler drops this call, but not `hasOwn`
+      if (!Object.prototype.hasOwnProperty.call(record, key)) continue
+      if (place >= lastKeys.length || lastKeys[place] !== key) this.remember(key, place)
+      const child = lastFields[place++]
+      if (child) this.acceptField(child, key, record[key], accepted)
       else if (context.evolution?.newColumns === 'rescue' && !isMetaField(key.toLowerCase()))
         context.rescued = record[key] ?? undefined
       if (context.rescued === undefined) continue
@@ -258,10 +287,15 @@ export class Shape {
     }
     for (const child of this.required) if (child.seenIn !== this.records) child.accept(null)
     context.rescued = rescued
-    return row
   }
 
-  private acceptField(child: Shape, key: string, value: unknown, row: Row): void {
+  private remember(key: string, place: number): void {
+    const child = this.byKey.get(key) ?? this.resolve(key)
+    this.lastFields[place] = child
+    this.lastKeys[place] = child && key
+  }
+
+  private acceptField(child: Shape, key: string, value: unknown, accepted: Row | RowValues): void {
     const { context } = this
     try {
       if (child.seenIn === this.records) {
@@ -271,7 +305,8 @@ export class Shape {
         )
       }
       child.seenIn = this.records
-      setEntry(row, child.name, child.accept(value))
+      if (Array.isArray(accepted)) accepted[child.number] = child.accept(value)
+      else setEntry(accepted, child.name, child.accept(value))
     } catch (error) {
       const isNeeded = child.stored?.nullable === false || context.spellings.has(child.name.toLowerCase())
       if (!context.evolution || isNeeded || error instanceof PastLimit || !hasCode(error, 'bad_input')) throw error
@@ -297,7 +332,7 @@ export class Shape {
 
   private addField(name: string, stored: Field | undefined): Shape {
     const child = this.child(name, stored)
-    this.fields.push(child)
+    child.number = this.fields.push(child) - 1
     this.byLowerName.set(name.toLowerCase(), child)
     if (stored?.nullable === false) this.required.push(child)
     if (stored) return child
@@ -305,6 +340,7 @@ export class Shape {
       this.fields.pop()
       this.byLowerName.delete(name.toLowerCase())
       this.byKey.clear()
+      this.lastKeys.length = 0
     })
     return child
   }

@@ -1,4 +1,5 @@
-import { type Row, setEntry } from '../../formats/types.js'
+import { recordMaker } from '../../formats/row-maker.js'
+import { type Row, setEntry, type Value } from '../../formats/types.js'
 import { columnName } from '../../hudi/write/shape.js'
 import { MAX_COLUMNS } from '../../limits.js'
 import type { LoaderSettings } from '../settings.js'
@@ -65,6 +66,8 @@ class Rows implements CsvHandler {
   private names: string[] = []
   /** The columns up to the last one that has a name. */
   private named = 0
+  private readonly values: (string | null)[] = []
+  private makeRecord: (values: Value[]) => Row = () => ({})
 
   constructor(
     private readonly path: string,
@@ -97,13 +100,17 @@ class Rows implements CsvHandler {
     if (cells.length !== names.length && !this.isUsable(cells, line)) return
     this.lastLabel = cells[0]
     if (this.firstRows.length < UNIT_SAMPLE_ROWS) this.firstRows.push([...cells])
-    const { nullValue, ignoreTrailingWhiteSpace } = this.settings
-    const record: Row = {}
-    for (let i = Math.min(cells.length, names.length), at = 0; at < i; at++) {
-      const cell = ignoreTrailingWhiteSpace ? cells[at].trimEnd() : cells[at]
-      if (cell !== '' && cell !== nullValue) setEntry(record, names[at], cell)
-    }
+    const { values } = this
+    for (let at = 0; at < names.length; at++) values[at] = at < cells.length ? this.cellValue(cells[at]) : null
+    const record = this.makeRecord(values)
+    for (let at = this.named; at < names.length; at++) if (values[at] !== null) setEntry(record, names[at], values[at])
     this.receiver.record(record, line)
+  }
+
+  private cellValue(given: string): string | null {
+    const { nullValue, ignoreTrailingWhiteSpace } = this.settings
+    const cell = ignoreTrailingWhiteSpace ? given.trimEnd() : given
+    return cell === '' || cell === nullValue ? null : cell
   }
 
   private isUsable(cells: string[], line: number): boolean {
@@ -145,6 +152,8 @@ class Rows implements CsvHandler {
         )
       seen.set(column, name)
     }
-    this.receiver.header(this.names.slice(0, this.named))
+    const named = this.names.slice(0, this.named)
+    this.makeRecord = recordMaker(named)
+    this.receiver.header(named)
   }
 }

@@ -2,7 +2,7 @@
 import { parse } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { hasCode, LakesearchError, messageOf } from '../../errors.js'
-import type { RowFile } from '../../formats/decoding.js'
+import { BATCH_ROWS, type RowFile } from '../../formats/decoding.js'
 import { field, type Row } from '../../formats/types.js'
 import type { LoaderSettings } from '../settings.js'
 import { type Content, decodeUtf8, unreadable, whole } from './content.js'
@@ -13,6 +13,7 @@ import { openParquet } from './parquet.js'
 import { readText } from './text.js'
 
 const ONE_TURN_BYTES = 1 << 16
+const FIRST_BATCHES = 32
 const MAX_TITLE_LENGTH = 200
 const BINARY_FIELDS = [
   field('path', 'string'),
@@ -44,7 +45,7 @@ export async function readFile(
   if (size === 0) return
   const take = async ({ fields, batches }: RowFile) => {
     let position = 0
-    for await (const rows of batches()) {
+    for await (const rows of withLargeFirst(batches())) {
       if (position === 0) receiver.declare(fields, rows)
       for (const row of rows) receiver.record(row, ++position)
       // A local file is read without a pause, which would keep out signals and the answers of threads.
@@ -66,6 +67,20 @@ export async function readFile(
       `it cannot be read as Parquet (${messageOf((error as Error).cause ?? error)}). Export or copy it again.`,
     )
   }
+}
+
+/** Some columns get their type by the first batch's values. */
+async function* withLargeFirst(batches: AsyncIterable<Row[]>): AsyncGenerator<Row[]> {
+  let first: Row[] | undefined = []
+  let count = 0
+  for await (const rows of batches) {
+    if (!first) yield rows
+    else if (first.push(...rows) >= BATCH_ROWS || ++count === FIRST_BATCHES) {
+      yield first
+      first = undefined
+    }
+  }
+  if (first?.length) yield first
 }
 
 /** The title is the one in the front matter, or a heading that opens the text, or the file's name. */

@@ -1,9 +1,9 @@
 import { byRuns, extendRuns, type Run, type SourceRows } from '../../delta/sources.js'
 import { coerce } from '../../formats/coerce.js'
 import { rowMaker } from '../../formats/row-maker.js'
-import { entryOf, type Row, type Value } from '../../formats/types.js'
+import type { Row, Value } from '../../formats/types.js'
 import { checkRecord } from '../../hudi/write/batch.js'
-import { Cells, writeCell } from '../../hudi/write/cells.js'
+import { Cells, writeCells } from '../../hudi/write/cells.js'
 import type { Shape } from '../../hudi/write/shape.js'
 import { StringSpool } from '../../storage/string-spool.js'
 
@@ -17,8 +17,7 @@ export class StagedRows {
 
   add(record: unknown, source: string): void {
     const { spool, shape } = this
-    const row = shape.acceptRow(checkRecord(record))
-    for (const [column, { name }] of shape.fields.entries()) writeCell(spool.sink, column, entryOf(row, name))
+    writeCells(spool.sink, shape.acceptRow(checkRecord(record)))
     spool.end()
     extendRuns(this.runs, source)
   }
