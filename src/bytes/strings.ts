@@ -44,8 +44,9 @@ export class TextCutter {
     for (let at = start; at < end && bits < 0x80; at++) bits = bytes[at]
     if (bits >= 0x80) return bytes.toString(undefined, start, end)
     if (end > this.from + this.piece.length) {
-      this.from = start
-      this.piece = bytes.toString('latin1', start, start + PIECE_BYTES)
+      // So one piece has all of a small dictionary, whichever entry comes first.
+      this.from = start - (start % PIECE_BYTES)
+      this.piece = bytes.toString('latin1', this.from, this.from + PIECE_BYTES + SHORT_BYTES)
     }
     return this.piece.slice(start - this.from, end - this.from)
   }

@@ -16,7 +16,7 @@ const LONG = new RegExp('[\\d.]'.repeat(16))
 const MARK = '\udc00'
 
 /** Most long fractions are doubles as JavaScript, too, would print them. */
-function isPlain(text: string): boolean {
+export function isPlainNumber(text: string): boolean {
   const number = Number(text)
   return Math.abs(number) <= Number.MAX_SAFE_INTEGER && JSON.stringify(number) === text
 }
@@ -26,7 +26,7 @@ function markAwkward(text: string): string {
   if (!WHOLE_OR_EXPONENT.test(text) && !LONG.test(text)) return text
   let [marked, copied, passed] = ['', 0, 0]
   for (const { 0: match, 1: number, index } of text.matchAll(SUSPECTS)) {
-    if (isPlain(number)) continue
+    if (isPlainNumber(number)) continue
     // Strings that begin before it are passed, and it may prove to lie in one.
     for (let quote = text.indexOf('"', passed); quote >= 0 && quote < index; quote = text.indexOf('"', passed))
       passed = stringEnd(text, quote)

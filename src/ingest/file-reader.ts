@@ -4,13 +4,14 @@ import { hasCode, messageOf } from '../errors.js'
 import { type Field, field, isRow, type Row, setEntry } from '../formats/types.js'
 import { DEFAULT_PARTITION } from '../hudi/keys.js'
 import { exactJson } from '../hudi/write/evolution.js'
+import type { KnownColumn } from '../hudi/write/settled.js'
 import { columnName } from '../hudi/write/shape.js'
 import type { BadRecord } from './checkpoint/bad-records.js'
 import type { SourceFile } from './find/source-file.js'
 import type { Job } from './job.js'
 import { portableFields } from './portable-types.js'
 import { unreadable } from './read/content.js'
-import type { Receiver } from './read/formats.js'
+import type { Receiver, Taken } from './read/formats.js'
 import { type BatchWriter, DEFAULT_KEY, type Origin, ROW_KEY } from './sinks/sink.js'
 import { type Conversion, conversionTo, isNoValue, sortsOtherwise, type TextColumn, type Use } from './text-types.js'
 
@@ -86,7 +87,14 @@ export class FileReader implements Receiver {
     return !hinted.has(lowerName(name)) && writer.takesUtf8?.(name) === true
   }
 
-  record(record: unknown, position: number): void {
+  knownColumns(): Map<string, KnownColumn> | undefined {
+    const { writer, hinted, job } = this.intake
+    if (!writer.takesCells) return undefined
+    const folders = folderValues(this.file, job.settings.partitionColumns).map(([name]) => lowerName(name))
+    return writer.shape.known((name) => name === DEFAULT_KEY || hinted.has(name) || folders.includes(name))
+  }
+
+  record(record: unknown, position: number, taken?: Taken): void {
     const { writer } = this.intake
     this.hasParsed = true
     if (++this.count <= this.skipped) return
@@ -98,11 +106,15 @@ export class FileReader implements Receiver {
     }
     if (isRow(record)) this.complete(record)
     try {
-      writer.shape.tentatively(() => writer.add(record, this.origin))
+      writer.shape.tentatively(() => writer.add(record, this.origin, taken?.cells))
       this.added++
     } catch (error) {
       if (!hasCode(error, 'bad_input')) throw error
-      this.setAside(position, messageOf(error), spell(record))
+      this.setAside(
+        position,
+        messageOf(error),
+        spell(taken ? { ...(taken.whole() as Row), ...(record as Row) } : record),
+      )
     }
   }
 

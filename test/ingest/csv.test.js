@@ -161,3 +161,10 @@ test('a row of units under the header is pointed out, and a missing value is not
   await run({ 'a.csv': 'id,mass\n,kg\n1,2.5\n2,3\n', 'b.csv': 'id,mass\nx,n/a\ny,2.5\nz,3\n' })
   expect(warnings).toEqual([expect.stringMatching(/a.csv: .* row of units/)])
 })
+
+test("an empty partition cell in a file of deletes means null, and spares the key's other partitions", async () => {
+  const { load, rows } = setUp({ partitionBy: 'land', conf: { 'hoodie.index.type': 'SIMPLE' } })
+  await load('_id,land\na,\na,IN\n', {}, 'rows.csv')
+  await load('_id,land\na,\n', { operation: 'delete' }, 'gone.csv')
+  expect(await rows()).toEqual([{ _id: 'a', land: 'IN' }])
+})

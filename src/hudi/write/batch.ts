@@ -1,3 +1,4 @@
+import type { ByteSink } from '../../bytes/sink.js'
 import { ByteSource } from '../../bytes/source.js'
 import { LakesearchError } from '../../errors.js'
 import { coerce } from '../../formats/coerce.js'
@@ -115,8 +116,8 @@ export class Batch {
     return this.shape
   }
 
-  /** Throws `bad_input` if the row cannot be stored as it is. */
-  add(given: unknown): void {
+  /** Throws `bad_input` if the row cannot be stored as it is. `cells` are those that a `JsonSplitter` took out of it. */
+  add(given: unknown, cells?: ByteSink): void {
     const values = this.shape.acceptRow(checkRecord(given))
     const row = this.shape.pick(values, this.routedBy)
     this.append(
@@ -124,7 +125,7 @@ export class Batch {
       row[IS_DELETED] === true ? INTENT.deleteIfNewer : INTENT.write,
       this.keys.partitionPath(row),
     )
-    writeCells(this.sorter.sink, values)
+    writeCells(this.sorter.sink, values, cells)
     this.sorter.end()
   }
 

@@ -10,7 +10,9 @@ const TAG = { null: 0, false: 1, true: 2, number: 3, bigint: 4, string: 5, bytes
 /** By column number. A column that has none is null. An object with this many names would cost several times as much. */
 export type RowValues = (Value | undefined)[]
 
-export function writeCells(sink: ByteSink, values: RowValues): void {
+/** `made` has the cells of other columns. */
+export function writeCells(sink: ByteSink, values: RowValues, made?: ByteSink): void {
+  if (made) sink.raw(made.bytes, 0, made.length)
   for (let column = 0; column < values.length; column++) writeCell(sink, column, values[column] ?? null)
 }
 
@@ -18,6 +20,13 @@ export function writeCell(sink: ByteSink, column: number, value: Value): void {
   if (value === null) return
   sink.varint(column)
   writeValue(sink, value)
+}
+
+/** For a string that is `bytes[from..to)`. */
+export function writeUtf8Cell(sink: ByteSink, column: number, bytes: Uint8Array, from: number, to: number): void {
+  sink.varint(column)
+  sink.u8(TAG.string)
+  sink.sizedBytes(bytes, from, to)
 }
 
 function writeValue(sink: ByteSink, value: Value): void {

@@ -3,6 +3,7 @@ import { NumberText } from '../../formats/json-parse.js'
 import { narrow, splitNumber } from '../../formats/scalars.js'
 import type { Field, ScalarType, Value } from '../../formats/types.js'
 import { MAX_DECIMAL_DIGITS } from '../../limits.js'
+import { isSettled, type Settled } from './settled.js'
 import type { Undo } from './shape-context.js'
 
 /** Leaves 20 digits before the point, enough for any 64-bit integer. */
@@ -30,10 +31,10 @@ export class NumberShape {
     this.hasFraction = this.storedKind === 'float' || this.storedKind === 'double'
   }
 
-  /** True only if `accept` would return the number and change nothing. */
-  holds(value: number): boolean {
-    if (this.hasMisfit || this.storedKind === 'double') return this.hasFraction || Number.isSafeInteger(value)
-    return this.storedKind === 'long' ? Number.isSafeInteger(value) : this.storedKind === 'int' && (value | 0) === value
+  get settled(): Settled {
+    const { storedKind } = this
+    if (this.hasMisfit || storedKind === 'double') return this.hasFraction ? 'number' : 'safeInteger'
+    return storedKind === 'long' ? 'safeInteger' : storedKind === 'int' ? 'int' : undefined
   }
 
   /** Returns a number, a bigint, or the text of a decimal. A number that it refuses leaves no trace. */
@@ -77,7 +78,7 @@ export class NumberShape {
 
   private fitsStored(value: Value): boolean {
     const stored = this.stored as Field
-    if (typeof value === 'number' && this.holds(value)) return true
+    if (isSettled(this.settled, value)) return true
     try {
       coerce(value, stored, this.path)
       return true

@@ -13,10 +13,11 @@ import {
   type Value,
 } from '../../formats/types.js'
 import { Utf8 } from '../../formats/utf8.js'
-import { isMetaField } from '../meta-fields.js'
+import { IS_DELETED, isMetaField } from '../meta-fields.js'
 import type { RowValues } from './cells.js'
 import { type Evolution, exactJson } from './evolution.js'
 import { NumberShape } from './number-shape.js'
+import { isSettled, type KnownColumn, type Settled } from './settled.js'
 import { admitsColumn, type Context, countColumn, PastLimit } from './shape-context.js'
 
 const NUMERIC = new Set(['int', 'long', 'float', 'double', 'decimal'])
@@ -163,11 +164,28 @@ export class Shape {
 
   /** Returns the value under the schema's names. Throws `bad_input` if no type could hold it beside the earlier ones. */
   accept(value: unknown): Value {
-    const isSettled =
-      typeof value === 'string'
-        ? this.kind === 'string' && value.isWellFormed()
-        : typeof value === 'number' && this.numbers?.holds(value)
-    return isSettled ? (value as Value) : this.acceptOther(value)
+    return isSettled(this.settled, value) ? (value as Value) : this.acceptOther(value)
+  }
+
+  private get settled(): Settled {
+    return this.kind === 'string' || this.kind === 'boolean' ? this.kind : this.numbers?.settled
+  }
+
+  /**
+   * A row's columns, by the first name that the data has had for each. Cells of settled values may be made elsewhere,
+   * and left out of the records, except in the columns that the caller `needs` to see, by their names in lower case.
+   */
+  known(needs: (name: string) => boolean): Map<string, KnownColumn> {
+    const { spellings, evolution } = this.context
+    const keys = new Map([...this.byKey].reverse().map(([key, child]) => [child, key]))
+    const isNeeded = (name: string) =>
+      needs(name) || spellings.has(name) || name === IS_DELETED || name === evolution?.rescueColumn.toLowerCase()
+    return new Map(
+      Array.from(keys, ([{ name, number, settled, stored }, key]) => [
+        key,
+        { number, settled: stored?.nullable === false || isNeeded(name.toLowerCase()) ? undefined : settled },
+      ]),
+    )
   }
 
   private acceptOther(value: unknown): Value {

@@ -1,6 +1,9 @@
 // Cuts JSON text into records: one on each line or, for a file that is an array or is indented, one for each outermost object.
+import { sum } from '../../collections.js'
 import { messageOf } from '../../errors.js'
 import { parseRecord } from '../../formats/json-parse.js'
+import { JsonSplitter } from '../../hudi/write/json-splitter.js'
+import type { KnownColumn } from '../../hudi/write/settled.js'
 import { MAX_RECORD_BYTES } from '../../limits.js'
 import { type Content, decodeUtf8, LF, unreadable } from './content.js'
 import type { Receiver } from './formats.js'
@@ -9,6 +12,10 @@ import { HEAD_BYTES, Lines, type Scanner, scanText, type Take, TOO_LONG } from '
 const [QUOTE, COMMA, BACKSLASH] = Buffer.from('",\\')
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('[]{}')
 const SPACE = 32
+/** A splitter is made after a file's first records, and then anew now and then, as the columns settle. */
+const [FIRST_RECORDS, RENEWAL_RECORDS] = [16, 2048]
+/** With fewer settled columns, it is no faster than parsing. */
+const SPLIT_COLUMNS = 12
 
 class Objects implements Scanner {
   /** Where the record that is being read began. */
@@ -96,9 +103,22 @@ function isIndented(head: Buffer): boolean {
   return text[0] === '{' && (itemsFollow || (continues && !first.trimEnd().endsWith('}')))
 }
 
+function splitterFor(columns: Map<string, KnownColumn> | undefined): JsonSplitter | undefined {
+  const count = sum([...(columns?.values() ?? [])], ({ settled }) => (settled ? 1 : 0))
+  return columns && count >= SPLIT_COLUMNS ? new JsonSplitter(columns) : undefined
+}
+
 export function readJson(content: Content, multiLine: boolean | undefined, receiver: Receiver): Promise<void> {
   const { path } = content.file
+  let splitter: JsonSplitter | undefined
+  let count = 0
   const take: Take = (bytes, from, to, line) => {
+    if (count++ % RENEWAL_RECORDS === FIRST_RECORDS) splitter = splitterFor(receiver.knownColumns?.())
+    const rest = splitter?.split(bytes, from, to)
+    if (splitter && rest) {
+      const whole = () => parseRecord(bytes.toString('utf8', from, to))
+      return receiver.record(rest, line, { cells: splitter.cells, whole })
+    }
     const text = decodeUtf8(bytes, from, to, path, line)
     const trimmed = text.trim()
     if (trimmed === '') return

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import type { ByteSink } from '../../bytes/sink.js'
 import { getOrSet } from '../../collections.js'
 import { OWN_FOLDER } from '../../delta/actions.js'
 import { DeltaTable } from '../../delta/table.js'
@@ -73,8 +74,8 @@ export class DeltaSink implements Sink {
     )
     const sources = new Map<string, string>()
     const sourceOf = ({ path }: Origin) => getOrSet(sources, path, () => this.sourceOf(path))
-    const add = (record: unknown, origin: Origin) => {
-      staged.add(record, sourceOf(origin))
+    const add = (record: unknown, origin: Origin, cells?: ByteSink) => {
+      staged.add(record, sourceOf(origin), cells)
       origin.rows++
     }
     const write = async (origins: Origin[], seal: Seal, id: string) => {
@@ -101,6 +102,7 @@ export class DeltaSink implements Sink {
     return {
       shape: staged.shape,
       hasSchema: stored.length > 0,
+      takesCells: true,
       add,
       commit,
       close: () => staged.close(),

@@ -1,3 +1,4 @@
+import type { ByteSink } from '../../bytes/sink.js'
 import { LakesearchError } from '../../errors.js'
 import { field } from '../../formats/types.js'
 import { TableConfig } from '../../hudi/config.js'
@@ -96,10 +97,10 @@ export class HudiSink implements Sink {
     batch.expect(bytes)
     // A delete changes no column, whatever its files declare.
     const shape = operation === 'delete' ? Shape.ofRows(batch.baseFields, key) : batch.evolve(evolution)
-    const add = (record: unknown, origin: Origin) => {
+    const add = (record: unknown, origin: Origin, cells?: ByteSink) => {
       if (operation === 'delete') return batch.addDelete(record)
       if (isKeyedByRow) checkRecord(record)[ROW_KEY] = rowKey(origin.path, origin.rows + 1)
-      batch.add(record)
+      batch.add(record, cells)
       origin.rows++
     }
     const commit = async (origins: Origin[], seal: Seal) => {
@@ -125,6 +126,7 @@ export class HudiSink implements Sink {
       guessedNoKey: isKeyedByRow && !given,
       useOf: (column) => (ordering.includes(column) ? 'ordering' : undefined),
       takesUtf8: (name) => operation !== 'delete' && batch.takesUtf8(name),
+      takesCells: operation !== 'delete',
       add,
       commit,
       close: () => batch.close(),

@@ -1,3 +1,4 @@
+import type { ByteSink } from '../../bytes/sink.js'
 import { LakesearchError } from '../../errors.js'
 import type { Evolution } from '../../hudi/write/evolution.js'
 import type { Operation } from '../../hudi/write/settings.js'
@@ -67,8 +68,10 @@ export interface BatchWriter {
   useOf?(column: string): Use | undefined
   /** Whether `add` takes a column's values as `Utf8`. */
   takesUtf8?(name: string): boolean
+  /** Whether `add` takes some values as cells, of the columns that `shape` knows. */
+  readonly takesCells: boolean
   /** Throws `bad_input` for a record that cannot be stored. */
-  add(record: unknown, origin: Origin): void
+  add(record: unknown, origin: Origin, cells?: ByteSink): void
   /** `origins` are all the batch's files, those without rows too. Undefined if `seal` called it off. */
   commit(origins: Origin[], seal: Seal): Promise<WriteResult | undefined>
   close(): void

@@ -1,5 +1,7 @@
 // Passes each batch through `--sql` on its way to another sink.
+
 import { posix } from 'node:path'
+import type { ByteSink } from '../../bytes/sink.js'
 import { hasCode, LakesearchError, messageOf } from '../../errors.js'
 import type { Field, Row } from '../../formats/types.js'
 import { type Evolution, exactJson } from '../../hudi/write/evolution.js'
@@ -64,6 +66,7 @@ export class SqlSink implements Sink {
 class SqlWriter implements BatchWriter {
   readonly shape: Shape
   readonly hasSchema: boolean
+  readonly takesCells = true
   private readonly staged: StagedRows
   private readonly checkpoint: Checkpoint
   /** Of the result. One row that does not fit must not stop a stream, but a total that does not is an error. */
@@ -92,8 +95,8 @@ class SqlWriter implements BatchWriter {
     return this.sink.transform.useOf(column)
   }
 
-  add(record: unknown, { path }: Origin): void {
-    this.staged.add(record, path)
+  add(record: unknown, { path }: Origin, cells?: ByteSink): void {
+    this.staged.add(record, path, cells)
   }
 
   commit(origins: Origin[], seal: Seal): Promise<WriteResult | undefined> {

@@ -1,3 +1,4 @@
+import type { ByteSink } from '../../bytes/sink.js'
 import { byRuns, extendRuns, type Run, type SourceRows } from '../../delta/sources.js'
 import { coerce } from '../../formats/coerce.js'
 import { rowMaker } from '../../formats/row-maker.js'
@@ -15,9 +16,9 @@ export class StagedRows {
 
   constructor(readonly shape: Shape) {}
 
-  add(record: unknown, source: string): void {
+  add(record: unknown, source: string, cells?: ByteSink): void {
     const { spool, shape } = this
-    writeCells(spool.sink, shape.acceptRow(checkRecord(record)))
+    writeCells(spool.sink, shape.acceptRow(checkRecord(record)), cells)
     spool.end()
     extendRuns(this.runs, source)
   }
