@@ -1,9 +1,9 @@
 """Times loading the same files into a new Hudi table beside Spark. Run it with test/spark/spark-python.
 
-usage: compare.py DOCS large|small|wide [--formats csv,json,...] [--rows N] [--files N]
+usage: compare.py DOCS large|small|wide|typed [--formats csv,json,...] [--rows N] [--files N]
 Both engines upsert into a copy-on-write table with a record index, in one commit, after the same load of a few small
 files. Spark is given the schema, so it reads each file once; lakesearch is given nothing. Text has no key, so Spark inserts it.
-`wide` takes no documents: its rows have 60 short values, drawn with a fixed seed.
+`wide` and `typed` take no documents: their rows have short values of the types in `DRAWN`, drawn with a fixed seed.
 """
 import argparse
 import csv
@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections import namedtuple
+from datetime import date, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -29,7 +30,9 @@ PARTS = {
     'large': {'formats': 'csv,json,json.gz,text,binary,parquet,avro,orc', 'rows': 300_000, 'files': 4},
     'small': {'formats': 'json', 'rows': 100_000, 'files': 100_000},
     'wide': {'formats': 'csv,json,parquet,avro,orc', 'rows': 300_000, 'files': 4},
+    'typed': {'formats': 'parquet,avro,orc', 'rows': 300_000, 'files': 4},
 }
+DRAWN = {'wide': ['long', 'string', 'double'] * 20, 'typed': ['long', 'string', 'double', 'boolean', 'date', 'timestamp', 'decimal(12,2)'] * 3}
 WARM_UP_ROWS = 20_000
 # A binary file is one row, so it is cut to the size of a photograph.
 ROWS_PER_BINARY_FILE = 2000
@@ -43,19 +46,27 @@ def avro_jar():
     return jar
 
 
-def wide_rows(path, count):
+def drawn_rows(path, kinds, count):
     draw = random.Random(1)
     words = 'north south east west open closed pending yes no'.split()
-    kinds = [('long', lambda: draw.randrange(100_000)), ('string', lambda: draw.choice(words)), ('double', lambda: draw.randrange(100_000) / 100)]
-    columns = {f'{kind}_{n}': (kind, value) for n in range(20) for kind, value in kinds}
+    values = {
+        'long': lambda: draw.randrange(100_000),
+        'string': lambda: draw.choice(words),
+        'double': lambda: draw.randrange(100_000) / 100,
+        'boolean': lambda: draw.random() < 0.5,
+        'date': lambda: str(date(2020, 1, 1) + timedelta(days=draw.randrange(2000))),
+        'timestamp': lambda: f'{datetime(2020, 1, 1) + timedelta(days=draw.random() * 2000):%Y-%m-%dT%H:%M:%S.%f}Z',
+        'decimal(12,2)': lambda: draw.randrange(10_000_000) / 100,
+    }
+    columns = {f'column_{n}': kind for n, kind in enumerate(kinds)}
     with path.open('w') as out:
         for row in range(count):
-            print(json.dumps({'_id': str(row)} | {name: value() for name, (_, value) in columns.items()}), file=out)
-    return Rows(path, ', '.join(['_id string', *(f'{name} {kind}' for name, (kind, _) in columns.items())]))
+            print(json.dumps({'_id': str(row)} | {name: values[kind]() for name, kind in columns.items()}), file=out)
+    return Rows(path, ', '.join(['_id string', *(f'{name} {kind}' for name, kind in columns.items())]))
 
 
 def names_of(schema):
-    return [column.split()[0] for column in schema.split(',')]
+    return [column.split()[0] for column in schema.split(', ')]
 
 
 def write_files(spark, docs, kind, rows, files, folder):
@@ -123,7 +134,7 @@ def main():
     parser.set_defaults(**PARTS[parser.parse_args().part])
     given = parser.parse_args()
     drawn = tempfile.NamedTemporaryFile(prefix='formats-')
-    docs = wide_rows(Path(drawn.name), given.rows) if given.part == 'wide' else Rows(given.docs, SCHEMA)
+    docs = drawn_rows(Path(drawn.name), DRAWN[given.part], given.rows) if given.part in DRAWN else Rows(given.docs, SCHEMA)
     with docs.path.open() as lines:
         rows = sum(1 for _ in islice(lines, given.rows))
     conf = {'spark.driver.memory': '4g', 'spark.sql.shuffle.partitions': CORES, 'spark.default.parallelism': CORES,

@@ -75,6 +75,13 @@ export class ByteStrings {
     return new ByteStrings(bytes, starts, ends)
   }
 
+  /** `count` strings of one size, end to end. */
+  static fixed(bytes: Buffer, at: number, count: number, size: number): ByteStrings {
+    const offsets = new Int32Array(count + 1)
+    for (let i = 0; i <= count; i++) offsets[i] = at + i * size
+    return new ByteStrings(bytes, offsets.subarray(0, count), offsets.subarray(1))
+  }
+
   static of(values: Iterable<string | Uint8Array>): ByteStrings {
     const builder = new ByteStringsBuilder()
     for (const value of values) {

@@ -1,6 +1,6 @@
 import { LakesearchError, messageOf } from '../errors.js'
 import { toJson } from './json.js'
-import { fromStored, toStored } from './scalars.js'
+import { fromStored, respelled } from './scalars.js'
 import {
   type DataType,
   entryOf,
@@ -81,7 +81,7 @@ function coerceScalar(value: Value, type: ScalarType): Value | undefined {
     }
     default:
       if (typeof value !== 'string' && !(isNumber && type.kind === 'decimal')) return undefined
-      return fromStored(toStored(value, type), type)
+      return respelled(value, type)
   }
 }
 

@@ -8,8 +8,14 @@ export type Stored = boolean | number | bigint | string | Uint8Array
 const DAY_MS = 86_400_000
 const DIGITS: Record<TimeUnit, number> = { millis: 3, micros: 6, nanos: 9 }
 const PER_SECOND: Record<TimeUnit, number> = { millis: 1e3, micros: 1e6, nanos: 1e9 }
-const PLAIN_DECIMAL = /^-?\d+\.\d+$/
+/** As `decimalText` spells a fraction, which is never as -0.0. */
+const PLAIN_DECIMAL = /^(?:-(?!0\.0+$))?(?:0|[1-9]\d*)\.\d+$/
 const PLAIN_TIMESTAMP = /^\d{4}-\d\d-\d\d(?:T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?Z?)?$/
+const POWERS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9]
+/** Of a year that is not a leap year, before each month and in all. */
+const DAYS_BEFORE = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365]
+/** From the first day of the year 1. */
+const DAYS_BEFORE_1970 = 719_162
 const NUMBER = /^([+-]?)(\d*)\.?(\d*)(?:e([+-]?\d{1,4}))?$/i
 const TIMESTAMP = /^([+-]\d{6}|\d{4})(-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(?:[.,](\d+))? ?(Z|[+-]\d\d(?::?\d\d)?)?)?$/i
 
@@ -51,7 +57,8 @@ export function toStored(value: Value, type: ScalarType): Stored {
     case 'decimal':
       return signedToBytes(unscaled(String(value), type.precision, type.scale), type.size)
     case 'date': {
-      const days = Number(ticks(String(value), 'millis')) / DAY_MS
+      const text = String(value)
+      const days = (text.length === 10 ? plainDays(text) : undefined) ?? Number(ticks(text, 'millis')) / DAY_MS
       if (!Number.isInteger(days)) throw new RangeError('it has a time of day')
       return days
     }
@@ -64,6 +71,18 @@ export function toStored(value: Value, type: ScalarType): Stored {
     default:
       return value as Stored
   }
+}
+
+/** `fromStored` of `toStored`. Most values have that spelling already, which takes less to check than to make. */
+export function respelled(value: Value, type: ScalarType): Value {
+  return typeof value === 'string' && hasOwnSpelling(value, type) ? value : fromStored(toStored(value, type), type)
+}
+
+function hasOwnSpelling(text: string, type: ScalarType): boolean {
+  if (type.kind === 'decimal') return isPlainDecimal(text, type.precision, type.scale)
+  if (type.kind === 'date') return text.length === 10 && plainDays(text) !== undefined
+  if (type.kind !== 'timestamp' || text.length !== 20 + DIGITS[type.unit] + Number(type.utc)) return false
+  return plainDays(text) !== undefined && (text[text.length - 1] === 'Z') === type.utc
 }
 
 /** A 32-bit 0.1 is 0.1 to its writer, not 0.10000000149011612. */
@@ -105,10 +124,16 @@ export function splitNumber(text: string): { negative: boolean; digits: string; 
   }
 }
 
-function unscaled(text: string, precision: number, scale: number): bigint {
-  const point = text.length - scale - 1
-  if (text[point] === '.' && text.length - 1 <= precision && PLAIN_DECIMAL.test(text)) {
-    return BigInt(text.slice(0, point) + text.slice(point + 1))
+const isPlainDecimal = (text: string, precision: number, scale: number): boolean =>
+  text[text.length - scale - 1] === '.' && text.length - 1 <= precision && PLAIN_DECIMAL.test(text)
+
+function unscaled(text: string, precision: number, scale: number): number | bigint {
+  if (isPlainDecimal(text, precision, scale)) {
+    const point = text.length - scale - 1
+    if (text.length > 16) return BigInt(text.slice(0, point) + text.slice(point + 1))
+    const isNegative = text[0] === '-'
+    const size = digitsAt(text, point + 1, text.length, digitsAt(text, Number(isNegative), point))
+    return isNegative ? -size : size
   }
   const { negative, digits, exponent } = splitNumber(text)
   if (exponent + scale < 0) throw new RangeError(`it has more than ${scale} decimal places`)
@@ -126,8 +151,8 @@ function signedValue(bytes: Uint8Array): number | bigint {
 }
 
 export function signedToBytes(
-  value: bigint,
-  size = ((value < 0 ? ~value : value).toString(2).length >> 3) + 1,
+  value: number | bigint,
+  size = ((value < 0 ? ~BigInt(value) : value).toString(2).length >> 3) + 1,
 ): Buffer {
   let rest = Number(value)
   if (Number.isSafeInteger(rest)) {
@@ -136,7 +161,7 @@ export function signedToBytes(
     return bytes
   }
   return Buffer.from(
-    BigInt.asUintN(size * 8, value)
+    BigInt.asUintN(size * 8, BigInt(value))
       .toString(16)
       .padStart(size * 2, '0'),
     'hex',
@@ -165,7 +190,8 @@ export function secondsText(seconds: number, fraction: number, unit: TimeUnit, u
   return `${dateText(days)}T${clock}.${String(fraction).padStart(DIGITS[unit], '0')}${utc ? 'Z' : ''}`
 }
 
-function timestampText(value: number | bigint, unit: TimeUnit, utc: boolean): string {
+function timestampText(stored: number | bigint, unit: TimeUnit, utc: boolean): string {
+  const value = typeof stored === 'bigint' ? narrow(stored) : stored
   const perSecond = PER_SECOND[unit]
   const isSmall = typeof value === 'number'
   const rest = isSmall ? value % perSecond : Number(value % BigInt(perSecond))
@@ -173,24 +199,39 @@ function timestampText(value: number | bigint, unit: TimeUnit, utc: boolean): st
   return rest < 0 ? secondsText(seconds - 1, rest + perSecond, unit, utc) : secondsText(seconds, rest, unit, utc)
 }
 
-function digitsAt(text: string, from: number, to: number): number {
-  let value = 0
+/** They follow those of `value`. */
+function digitsAt(text: string, from: number, to: number, value = 0): number {
   for (let i = from; i < to; i++) value = value * 10 + text.charCodeAt(i) - 48
   return value
 }
 
-/** For the spelling that values have, several times as fast as the general way. */
-function plainTicks(text: string, unit: TimeUnit): bigint | undefined {
+/** The day, counted from 1970, of a valid date or time in the spelling that values have. */
+function plainDays(text: string): number | undefined {
   if (!PLAIN_TIMESTAMP.test(text)) return undefined
-  const [year, month, day] = [digitsAt(text, 0, 4), digitsAt(text, 5, 7), digitsAt(text, 8, 10)]
-  const places = Math.max(0, text.length - (text.endsWith('Z') ? 21 : 20))
-  if (year < 100 || month < 1 || month > 12 || day < 1 || places > DIGITS[unit]) return undefined
-  const midnight = Date.UTC(year, month - 1, day)
-  if (day > 28 && midnight >= Date.UTC(year, month, 1)) return undefined
+  const year = digitsAt(text, 0, 4)
+  const month = digitsAt(text, 5, 7)
+  const day = digitsAt(text, 8, 10)
+  if (year < 1 || month < 1 || month > 12 || day < 1) return undefined
+  const leapDay = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0
+  if (day > DAYS_BEFORE[month] - DAYS_BEFORE[month - 1] + (month === 2 ? leapDay : 0)) return undefined
+  const years = year - 1
+  const beforeYear = years * 365 + (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0)
+  return beforeYear + DAYS_BEFORE[month - 1] + (month > 2 ? leapDay : 0) + day - 1 - DAYS_BEFORE_1970
+}
+
+/** For that spelling, several times as fast as the general way. */
+function plainTicks(text: string, unit: TimeUnit): bigint | undefined {
+  const days = plainDays(text)
+  const places = Math.max(0, text.length - (text[text.length - 1] === 'Z' ? 21 : 20))
+  if (days === undefined || places > DIGITS[unit]) return undefined
   const time =
     text.length > 10 ? digitsAt(text, 11, 13) * 3600 + digitsAt(text, 14, 16) * 60 + digitsAt(text, 17, 19) : 0
-  const fraction = digitsAt(text, 20, 20 + places) * 10 ** (DIGITS[unit] - places)
-  return BigInt(midnight / 1000 + time) * BigInt(PER_SECOND[unit]) + BigInt(fraction)
+  const seconds = days * 86_400 + time
+  const fraction = digitsAt(text, 20, 20 + places) * POWERS[DIGITS[unit] - places]
+  const whole = seconds * PER_SECOND[unit]
+  return Math.abs(whole) < 2 ** 52
+    ? BigInt(whole + fraction)
+    : BigInt(seconds) * BigInt(PER_SECOND[unit]) + BigInt(fraction)
 }
 
 /** A time without a zone is taken as UTC. */

@@ -2,7 +2,7 @@ import { deepStrictEqual } from 'node:assert'
 import fc from 'fast-check'
 import { test } from 'vitest'
 import { NumberText, parseJson } from '../../src/formats/json-parse.js'
-import { fromStored, shortestFloat, signedFromBytes, toStored } from '../../src/formats/scalars.js'
+import { fromStored, respelled, shortestFloat, signedFromBytes, toStored } from '../../src/formats/scalars.js'
 import { random } from '../support/random.js'
 
 test('floats and timestamps are spelled as the plain methods spell them', () => {
@@ -53,9 +53,9 @@ test('what looks like an awkward number within a string or a name stays text', (
   fc.assert(property, { seed: 1, numRuns: 300 })
 })
 
-function outcome(text, type) {
+function outcome(text, type, convert = toStored) {
   try {
-    return toStored(text, type)
+    return convert(text, type)
   } catch (error) {
     return error.message
   }
@@ -80,5 +80,21 @@ test('the usual spelling of a time or a decimal is stored, or refused, as any ot
     const unscaled = BigInt(number.replace('.', ''))
     deepStrictEqual(BigInt.asIntN(stored.length * 8, BigInt(`0x${stored.toString('hex')}`)), unscaled)
     deepStrictEqual(signedFromBytes(stored), unscaled)
+  }
+})
+
+test('a value that is left as it is spelled is the one that storing it gives back', () => {
+  const rng = random(3)
+  const digits = (count) => rng.list(count, () => rng.pick([0, 0, 1, 2, 9])).join('')
+  const plain = (text, type) => fromStored(toStored(text, type), type)
+  const check = (text, type) => deepStrictEqual(outcome(text, type, respelled), outcome(text, type, plain))
+  for (let i = 0; i < 10_000; i++) {
+    const day = `${digits(4)}-0${digits(1)}-${rng.pick(['01', '28', '29', '30', '31'])}`
+    const time = `${digits(2)}:${digits(2)}:00.${digits(1 + rng.int(9))}${rng.pick(['', 'Z', 'z', '+01'])}`
+    const unit = rng.pick(['millis', 'micros', 'nanos'])
+    check(day, { kind: 'date' })
+    check(`${day}${rng.pick('TT ')}${time}`, { kind: 'timestamp', unit, utc: rng.chance(0.5) })
+    const number = `${rng.pick(['', '-'])}${digits(rng.pick([1, 2, 13, 14, 19]))}.${digits(1 + rng.int(3))}`
+    check(number, { kind: 'decimal', precision: 20, scale: 2, size: rng.pick([undefined, 9]) })
   }
 })

@@ -108,6 +108,7 @@ function checkRoom(bytes: number, count: number, { physical, size }: Leaf): void
 function plainValues(body: Buffer, at: number, count: number, leaf: Leaf): Values {
   if (leaf.physical === 'BYTE_ARRAY') return ByteStrings.sized(body, at, count)
   checkRoom(body.length - at, count, leaf)
+  if (leaf.physical === 'FIXED_LEN_BYTE_ARRAY') return ByteStrings.fixed(body, at, count, leaf.size)
   const values = readPlain({ view: viewOf(body), offset: at }, leaf.physical, count, leaf.size) as ArrayLike<Stored>
   if (leaf.physical !== 'INT96') return values
   // Nanoseconds of the day in the low 64 bits, the Julian day above them.

@@ -60,8 +60,11 @@ export class RowColumns {
   }
 
   writeCell(column: number, cells: Cells, number: number): void {
-    if (!this.copyCell(column, cells, number))
-      this.writers[column].write(coerce(cells.value(number), this.fields[column]))
+    if (this.copyCell(column, cells, number)) return
+    const [value, kind] = [cells.value(number), this.kinds[column]]
+    // Such a column never changes its type, and has checked the value already.
+    const isChecked = value !== null && (kind === 'date' || kind === 'timestamp')
+    this.writers[column].write(isChecked ? value : coerce(value, this.fields[column]))
   }
 
   /** Takes a string or number that has its column's type as it is, and says whether it did. */
