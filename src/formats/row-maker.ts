@@ -3,7 +3,7 @@ import { allEnded, getOrSet } from '../collections.js'
 import type { Row, Value } from './types.js'
 
 type RowMaker = (columns: Value[][], count: number) => Row[]
-type RecordMaker = (values: Value[]) => Row
+export type RecordMaker = (values: unknown[]) => Record<string, unknown>
 
 const makers = new LRUCache<string, RowMaker>({ max: 64 })
 const recordMakers = new LRUCache<string, RecordMaker>({ max: 64 })

@@ -1,7 +1,8 @@
 // Takes the records of one file to a batch's writer: with the columns that its folders name, in the table's types.
 
+import { getOrSet } from '../collections.js'
 import { hasCode, messageOf } from '../errors.js'
-import { type Field, field, isRow, type Row, setEntry } from '../formats/types.js'
+import { entryOf, type Field, field, isRow, type Row, setEntry } from '../formats/types.js'
 import { DEFAULT_PARTITION } from '../hudi/keys.js'
 import { exactJson } from '../hudi/write/evolution.js'
 import type { KnownColumn } from '../hudi/write/settled.js'
@@ -18,7 +19,7 @@ import { type Conversion, conversionTo, isNoValue, sortsOtherwise, type TextColu
 export const lowerName = (name: string): string => columnName(name).toLowerCase()
 
 export const hasDefaultKey = (record: unknown): boolean =>
-  isRow(record) && Object.keys(record).some((name) => name.toLowerCase() === DEFAULT_KEY)
+  isRow(record) && Object.keys(record).some((name) => name.toLowerCase() === DEFAULT_KEY && record[name] !== undefined)
 
 /** The values that `k=v` folders give the rows of a file. */
 export function folderValues({ name }: SourceFile, wanted: string[] | undefined): [string, string | null][] {
@@ -57,6 +58,7 @@ export class FileReader implements Receiver {
   hasParsed = false
   hasUnparsed = false
   private readonly constants: [string, unknown][] = []
+  private readonly lowerNames = new Map<string, string>()
   /** For a file of text, the columns that need converting. */
   private converted: [string, Conversion][] | undefined = undefined
 
@@ -91,7 +93,8 @@ export class FileReader implements Receiver {
     const { writer, hinted, job } = this.intake
     if (!writer.takesCells) return undefined
     const folders = folderValues(this.file, job.settings.partitionColumns).map(([name]) => lowerName(name))
-    return writer.shape.known((name) => name === DEFAULT_KEY || hinted.has(name) || folders.includes(name))
+    const needed = new Set([DEFAULT_KEY, ...hinted, ...folders])
+    return writer.shape.known((name) => needed.has(lowerName(name)))
   }
 
   record(record: unknown, position: number, taken?: Taken): void {
@@ -134,7 +137,7 @@ export class FileReader implements Receiver {
   private complete(record: Record<string, unknown>): void {
     const { hinted, job } = this.intake
     if (this.converted) {
-      for (const [name, convert] of this.converted) if (record[name] !== null) record[name] = convert(record[name])
+      for (const [name, convert] of this.converted) if (record[name] !== undefined) record[name] = convert(record[name])
     } else if (hinted.size > 0) {
       for (const name of Object.keys(record)) {
         const convert = this.hintedColumn(name)
@@ -148,11 +151,15 @@ export class FileReader implements Receiver {
       }
     }
     for (const [name, value] of this.constants) {
-      // The file's own value counts, in whatever case it spells the column.
-      const lower = name.toLowerCase()
-      const own = Object.keys(record).find((key) => key.length === name.length && key.toLowerCase() === lower) ?? name
-      if (!Object.hasOwn(record, own) || record[own] === null) setEntry(record, own, value)
+      // The file's own value counts, however it spells the column.
+      const lower = this.lowerName(name)
+      const own = Object.keys(record).find((key) => this.lowerName(key) === lower) ?? name
+      if (entryOf(record as Row, own) === null) setEntry(record, own, value)
     }
+  }
+
+  private lowerName(name: string): string {
+    return getOrSet(this.lowerNames, name, () => lowerName(name))
   }
 
   private hintedColumn(name: string): Conversion | undefined {

@@ -37,8 +37,8 @@ export async function sampleText(
       getOrSet(columns, lowerName(name), () => new TextColumn(isQueried(lowerName(name)))),
     )
   const record = (row: unknown) => {
-    for (const [name, text] of Object.entries(row as Record<string, string | null>))
-      if (text !== null) columnOf(name).add(text)
+    for (const [name, text] of Object.entries(row as Record<string, string | undefined>))
+      if (text !== undefined) columnOf(name).add(text)
   }
   for (const input of inputs) {
     for (const [name, text] of folderValues(input.file, settings.partitionColumns))

@@ -26,7 +26,7 @@ async function read(content, conf = {}, name = 'rows.csv') {
 
 const ROWS = [
   { id: '00123', name: 'Zoë "Z"', note: 'a,b;c\nd' },
-  { id: '2', name: 'Al', note: null },
+  { id: '2', name: 'Al' },
 ]
 const CLEAN = 'id,name,note\n00123,"Zoë ""Z""","a,b;c\nd"\n2,Al,\n'
 const separatedBy = (mark) => CLEAN.replace(/,(?!b)/g, mark)
@@ -67,7 +67,7 @@ describe('CSV as people save it', () => {
     [',name\n0,Al\n', {}, [{ _c0: '0', name: 'Al' }]],
     ['1,2\n', { header: false }, [{ _c0: '1', _c1: '2' }]],
     ['1,2\n', { header: false, schema: 'x INT, y INT' }, [{ x: '1', y: '2' }]],
-    ['x,y\nz\na::b\n1::NA\n#2::3\n', { sep: '::', skipRows: 2, nullValue: 'NA', comment: '#' }, [{ a: '1', b: null }]],
+    ['x,y\nz\na::b\n1::NA\n#2::3\n', { sep: '::', skipRows: 2, nullValue: 'NA', comment: '#' }, [{ a: '1' }]],
     ['a,b\n"x\\"y\\\\","c:\\d"\n', { escape: '\\' }, [{ a: 'x"y\\', b: 'c:\\d' }]],
     ['a,b\n"x,5" pipe\n', { quote: '' }, [{ a: '"x', b: '5" pipe' }]],
     [Buffer.from('a,b\n\x80,\xe9\n', 'latin1'), { encoding: 'cp1252' }, [{ a: '€', b: 'é' }]],
@@ -162,9 +162,22 @@ test('a row of units under the header is pointed out, and a missing value is not
   expect(warnings).toEqual([expect.stringMatching(/a.csv: .* row of units/)])
 })
 
-test("an empty partition cell in a file of deletes means null, and spares the key's other partitions", async () => {
-  const { load, rows } = setUp({ partitionBy: 'land', conf: { 'hoodie.index.type': 'SIMPLE' } })
-  await load('_id,land\na,\na,IN\n', {}, 'rows.csv')
-  await load('_id,land\na,\n', { operation: 'delete' }, 'gone.csv')
-  expect(await rows()).toEqual([{ _id: 'a', land: 'IN' }])
+describe('an empty cell is no value', () => {
+  test('so a delete without its partition takes the key from every partition', async () => {
+    const { load, rows } = setUp({ partitionBy: 'land', conf: { 'hoodie.index.type': 'SIMPLE' } })
+    await load('_id,land\na,US\na,IN\nb,US\nb,IN\n', {}, 'rows.csv')
+    await load('_id,land\na,\nb,US\n', { operation: 'delete' }, 'gone.csv')
+    expect(await rows()).toEqual([{ _id: 'b', land: 'IN' }])
+  })
+
+  test("so the folder's counts, however each spells the column", async () => {
+    const { run, rows } = setUp()
+    await run({ 'order_date=2024/a.csv': '_id,Order Date\n1,\n2,2025\n' })
+    expect((await rows()).map(({ order_date }) => order_date)).toEqual(['2024', '2025'])
+  })
+
+  test('so an empty column _id is no key', async () => {
+    const { run } = setUp()
+    expect(await run({ 'a.csv': 'v\n1\n', 'b.csv': '_id,v\n,2\n,3\n' })).toMatchObject({ inserted: 3 })
+  })
 })

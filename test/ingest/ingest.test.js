@@ -24,6 +24,7 @@ describe('JSON as people save it', () => {
     ['UTF-16', Buffer.from(`\ufeff${LINES.join('\r\n')}`, 'utf16le')],
     ['a comma after each line', `${LINES.join(',\n')},\n`],
     ['a comma after the last line only', `${LINES.join('\n')},`],
+    ['the tail of an array', `${LINES.join(' , \n')}]\n`],
     ['mixed line ends', `\r\n${LINES.join('\r')}\n`],
     ['an array', JSON.stringify(ROWS)],
     ['an indented array', JSON.stringify(ROWS, null, 2)],

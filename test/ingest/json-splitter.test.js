@@ -3,11 +3,13 @@ import { isUtf8 } from 'node:buffer'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { ByteSink } from '../../src/bytes/sink.js'
+import { DeltaTable } from '../../src/delta/table.js'
 import { parseJson } from '../../src/formats/json-parse.js'
 import { field } from '../../src/formats/types.js'
 import { Cells, writeCells } from '../../src/hudi/write/cells.js'
 import { JsonSplitter } from '../../src/hudi/write/json-splitter.js'
 import { Shape } from '../../src/hudi/write/shape.js'
+import { openStorage } from '../../src/storage/location.js'
 import { random } from '../support/random.js'
 import { unordered } from '../support/rows.js'
 import { readJsonLines, setUp } from './set-up.js'
@@ -100,3 +102,12 @@ test.each([[{}], [{ sink: 'delta' }], [{ sql: 'SELECT * FROM source' }]])(
     expect(split).toEqual(await load(10))
   },
 )
+
+test("a record's own value outranks its folder's in a Delta column whose name has a space", async () => {
+  const { table, run, rows } = setUp({ sink: 'delta' })
+  const row = Object.fromEntries(['my land', ...'abcdefghijklmn'].map((name) => [name, 'own']))
+  const fields = Object.keys(row).map((name) => field(name, 'string'))
+  await (await DeltaTable.open(openStorage(table))).write([[row]], { fields, mode: 'append' })
+  await run({ 'my land=IN/a.json': `${JSON.stringify(row)}\n`.repeat(30) })
+  expect(await rows()).toEqual(Array(31).fill(row))
+})

@@ -22,6 +22,6 @@ export function exactJson(value: unknown): string {
   if (value instanceof Utf8) return toJson(String(value))
   if (Array.isArray(value)) return `[${value.map(exactJson).join(',')}]`
   if (!isRow(value)) return toJson(value ?? null)
-  const entries = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${exactJson(item)}`)
-  return `{${entries.join(',')}}`
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined)
+  return `{${entries.map(([key, item]) => `${JSON.stringify(key)}:${exactJson(item)}`).join(',')}}`
 }

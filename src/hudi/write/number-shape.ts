@@ -3,7 +3,7 @@ import { NumberText } from '../../formats/json-parse.js'
 import { narrow, splitNumber } from '../../formats/scalars.js'
 import type { Field, ScalarType, Value } from '../../formats/types.js'
 import { MAX_DECIMAL_DIGITS } from '../../limits.js'
-import { isSettled, type Settled } from './settled.js'
+import { isSettled, type Settled, settledNumbers } from './settled.js'
 import type { Undo } from './shape-context.js'
 
 /** Leaves 20 digits before the point, enough for any 64-bit integer. */
@@ -32,9 +32,7 @@ export class NumberShape {
   }
 
   get settled(): Settled {
-    const { storedKind } = this
-    if (this.hasMisfit || storedKind === 'double') return this.hasFraction ? 'number' : 'safeInteger'
-    return storedKind === 'long' ? 'safeInteger' : storedKind === 'int' ? 'int' : undefined
+    return this.hasMisfit ? (this.hasFraction ? 'number' : 'safeInteger') : settledNumbers(this.storedKind)
   }
 
   /** Returns a number, a bigint, or the text of a decimal. A number that it refuses leaves no trace. */

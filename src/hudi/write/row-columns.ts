@@ -5,6 +5,7 @@ import { columnsFromElements, elementsFromFields } from '../../formats/parquet/s
 import type { DataType, Field } from '../../formats/types.js'
 import { META_FIELDS } from '../meta-fields.js'
 import type { Cells } from './cells.js'
+import { isSettled, type Settled, settledNumbers } from './settled.js'
 
 /** The meta columns that differ from row to row; the other two are the same throughout a file. */
 export const ROW_META_FIELDS = META_FIELDS.slice(0, 3)
@@ -25,6 +26,7 @@ export class RowColumns {
   /** Of the next row that this write brings. */
   sequence = 0
   private readonly kinds: DataType['kind'][]
+  private readonly settled: Settled[]
   private readonly firstLeaves: LeafWriter[]
   private readonly time: Buffer
   private readonly seqnoPrefix: Buffer
@@ -39,6 +41,7 @@ export class RowColumns {
     this.fields = [...ROW_META_FIELDS, ...dataFields]
     this.writers = varying.map((column) => new ColumnWriter(column, pages))
     this.kinds = this.fields.map(({ type }) => type.kind)
+    this.settled = this.kinds.map(settledNumbers)
     this.firstLeaves = this.writers.map(({ leaves }) => leaves[0])
     this.time = Buffer.from(stamp.time)
     this.seqnoPrefix = Buffer.from(`${stamp.time}_${stamp.fileNumber}_`)
@@ -77,14 +80,7 @@ export class RowColumns {
       return at >= 0
     }
     const value = cells.numberAt(number)
-    if (
-      kind === 'double'
-        ? Number.isNaN(value)
-        : kind === 'long'
-          ? !Number.isSafeInteger(value)
-          : kind !== 'int' || (value | 0) !== value
-    )
-      return false
+    if (Number.isNaN(value) || !isSettled(this.settled[column], value)) return false
     // An integer is never -0.
     leaf.writeNumber(kind === 'double' ? value : value + 0)
     return true

@@ -173,17 +173,19 @@ export class Shape {
 
   /**
    * A row's columns, by the first name that the data has had for each. Cells of settled values may be made elsewhere,
-   * and left out of the records, except in the columns that the caller `needs` to see, by their names in lower case.
+   * and left out of the records, except in the columns that the caller `needs` to see.
    */
   known(needs: (name: string) => boolean): Map<string, KnownColumn> {
     const { spellings, evolution } = this.context
     const keys = new Map([...this.byKey].reverse().map(([key, child]) => [child, key]))
-    const isNeeded = (name: string) =>
-      needs(name) || spellings.has(name) || name === IS_DELETED || name === evolution?.rescueColumn.toLowerCase()
+    const own = new Set([...spellings.keys(), IS_DELETED, evolution?.rescueColumn.toLowerCase()])
     return new Map(
       Array.from(keys, ([{ name, number, settled, stored }, key]) => [
         key,
-        { number, settled: stored?.nullable === false || isNeeded(name.toLowerCase()) ? undefined : settled },
+        {
+          number,
+          settled: stored?.nullable === false || own.has(name.toLowerCase()) || needs(name) ? undefined : settled,
+        },
       ]),
     )
   }

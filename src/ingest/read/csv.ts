@@ -1,5 +1,5 @@
-import { recordMaker } from '../../formats/row-maker.js'
-import { type Row, setEntry, type Value } from '../../formats/types.js'
+import { type RecordMaker, recordMaker } from '../../formats/row-maker.js'
+import { setEntry } from '../../formats/types.js'
 import { columnName } from '../../hudi/write/shape.js'
 import { MAX_COLUMNS } from '../../limits.js'
 import type { LoaderSettings } from '../settings.js'
@@ -66,8 +66,9 @@ class Rows implements CsvHandler {
   private names: string[] = []
   /** The columns up to the last one that has a name. */
   private named = 0
-  private readonly values: (string | null)[] = []
-  private makeRecord: (values: Value[]) => Row = () => ({})
+  /** An empty cell is undefined: the record lacks that value, and yet has the form of the others. */
+  private readonly values: (string | undefined)[] = []
+  private makeRecord: RecordMaker = () => ({})
 
   constructor(
     private readonly path: string,
@@ -101,16 +102,17 @@ class Rows implements CsvHandler {
     this.lastLabel = cells[0]
     if (this.firstRows.length < UNIT_SAMPLE_ROWS) this.firstRows.push([...cells])
     const { values } = this
-    for (let at = 0; at < names.length; at++) values[at] = at < cells.length ? this.cellValue(cells[at]) : null
+    for (let at = 0; at < names.length; at++) values[at] = at < cells.length ? this.cellValue(cells[at]) : undefined
     const record = this.makeRecord(values)
-    for (let at = this.named; at < names.length; at++) if (values[at] !== null) setEntry(record, names[at], values[at])
+    for (let at = this.named; at < names.length; at++)
+      if (values[at] !== undefined) setEntry(record, names[at], values[at])
     this.receiver.record(record, line)
   }
 
-  private cellValue(given: string): string | null {
+  private cellValue(given: string): string | undefined {
     const { nullValue, ignoreTrailingWhiteSpace } = this.settings
     const cell = ignoreTrailingWhiteSpace ? given.trimEnd() : given
-    return cell === '' || cell === nullValue ? null : cell
+    return cell === '' || cell === nullValue ? undefined : cell
   }
 
   private isUsable(cells: string[], line: number): boolean {

@@ -103,6 +103,16 @@ function isIndented(head: Buffer): boolean {
   return text[0] === '{' && (itemsFollow || (continues && !first.trimEnd().endsWith('}')))
 }
 
+/** Lines that were cut from an array keep their commas, and the last one its bracket. */
+function recordEnd(bytes: Buffer, from: number, to: number): number {
+  let last = to - 1
+  while (last > from && bytes[last] <= SPACE) last--
+  const isMarked = bytes[last] === COMMA || (bytes[last] === CLOSE_LIST && bytes[last - 1] === CLOSE_OBJECT)
+  let first = from
+  while (isMarked && first < last && bytes[first] <= SPACE) first++
+  return isMarked && bytes[first] === OPEN_OBJECT ? last : to
+}
+
 function splitterFor(columns: Map<string, KnownColumn> | undefined): JsonSplitter | undefined {
   const count = sum([...(columns?.values() ?? [])], ({ settled }) => (settled ? 1 : 0))
   return columns && count >= SPLIT_COLUMNS ? new JsonSplitter(columns) : undefined
@@ -114,9 +124,10 @@ export function readJson(content: Content, multiLine: boolean | undefined, recei
   let count = 0
   const take: Take = (bytes, from, to, line) => {
     if (count++ % RENEWAL_RECORDS === FIRST_RECORDS) splitter = splitterFor(receiver.knownColumns?.())
-    const rest = splitter?.split(bytes, from, to)
+    const end = recordEnd(bytes, from, to)
+    const rest = splitter?.split(bytes, from, end)
     if (splitter && rest) {
-      const whole = () => parseRecord(bytes.toString('utf8', from, to))
+      const whole = () => parseRecord(bytes.toString('utf8', from, end))
       return receiver.record(rest, line, { cells: splitter.cells, whole })
     }
     const text = decodeUtf8(bytes, from, to, path, line)
@@ -124,8 +135,7 @@ export function readJson(content: Content, multiLine: boolean | undefined, recei
     if (trimmed === '') return
     let record: unknown
     try {
-      // Lines that were cut from an array keep their commas.
-      record = parseRecord(trimmed.endsWith('},') ? trimmed.slice(0, -1) : trimmed)
+      record = parseRecord(end < to ? text.slice(0, end - to).trim() : trimmed)
     } catch (error) {
       return receiver.reject(line, `The record is not valid JSON (${messageOf(error).slice(0, 160)}).`, text)
     }
