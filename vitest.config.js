@@ -13,16 +13,18 @@ const project = (test) => ({
 // Many tests wait for a disk or a timer.
 const ON_NODE_ALONE = { testTimeout: 120_000, maxWorkers: availableParallelism() + 1 }
 
+const HISTORIES = 'test/*/histories.test.js'
+
 export default defineConfig({
   test: {
     projects: [
       project({
         name: 'unit',
         include: ['test/**/*.test.js'],
-        exclude: ['test/{faults,damage,spark,package,browser,servers}/**'],
+        exclude: ['test/{faults,damage,spark,package,browser,servers}/**', HISTORIES],
         ...ON_NODE_ALONE,
       }),
-      project({ name: 'faults', include: ['test/{faults,damage}/*.test.js'], ...ON_NODE_ALONE }),
+      project({ name: 'faults', include: ['test/{faults,damage}/*.test.js', HISTORIES], ...ON_NODE_ALONE }),
       project({ name: 'package', include: ['test/package/*.test.js'], testTimeout: 180_000, hookTimeout: 60_000 }),
       project({
         name: 'browser',
