@@ -1,7 +1,7 @@
 // Between values and the numbers and bytes that Avro and Parquet store for them.
 import { asBuffer } from '../bytes/sink.js'
 import { compareText } from '../bytes/strings.js'
-import type { ScalarType, TimeUnit, Value } from './types.js'
+import type { DataType, ScalarType, TimeUnit, Value } from './types.js'
 
 export type Stored = boolean | number | bigint | string | Uint8Array
 
@@ -78,7 +78,7 @@ export function respelled(value: Value, type: ScalarType): Value {
   return typeof value === 'string' && hasOwnSpelling(value, type) ? value : fromStored(toStored(value, type), type)
 }
 
-function hasOwnSpelling(text: string, type: ScalarType): boolean {
+export function hasOwnSpelling(text: string, type: DataType): boolean {
   if (type.kind === 'decimal') return isPlainDecimal(text, type.precision, type.scale)
   if (type.kind === 'date') return text.length === 10 && plainDays(text) !== undefined
   if (type.kind !== 'timestamp' || text.length !== 20 + DIGITS[type.unit] + Number(type.utc)) return false
@@ -168,7 +168,6 @@ export function signedToBytes(
   )
 }
 
-const TWO_DIGITS = Array.from({ length: 60 }, (_, i) => String(i).padStart(2, '0'))
 /** Recent days, each in the slot of its low bits: `Date` takes a microsecond to spell one. */
 const slotDays = new Float64Array(1 << 14).fill(Number.NaN)
 const slotTexts = new Array<string>(slotDays.length).fill('')
@@ -182,12 +181,31 @@ export function dateText(days: number): string {
   return slotTexts[slot]
 }
 
-/** `fraction` counts `unit`s after the second. */
+/** The characters of a time in the years 0 to 9999, by its unit and whether it is in UTC. */
+const CLOCKS = Object.fromEntries(
+  Object.entries(DIGITS).map(([unit, digits]) => [
+    unit,
+    ['', 'Z'].map((zone) => [...Buffer.from(`0000-00-00T00:00:00.${'0'.repeat(digits)}${zone}`)]),
+  ]),
+)
+
+function setDigits(codes: number[], from: number, to: number, value: number): void {
+  for (let at = to - 1, rest = value | 0; at >= from; at--, rest = (rest / 10) | 0) codes[at] = 48 + (rest % 10)
+}
+
+/** `fraction` counts `unit`s after the second. Text that was joined from pieces would slow each of its readers. */
 export function secondsText(seconds: number, fraction: number, unit: TimeUnit, utc: boolean): string {
   const days = Math.floor(seconds / 86_400)
   const time = seconds - days * 86_400
-  const clock = `${TWO_DIGITS[(time / 3600) | 0]}:${TWO_DIGITS[((time / 60) | 0) % 60]}:${TWO_DIGITS[time % 60]}`
-  return `${dateText(days)}T${clock}.${String(fraction).padStart(DIGITS[unit], '0')}${utc ? 'Z' : ''}`
+  const date = dateText(days)
+  const codes = CLOCKS[unit][Number(utc)]
+  for (let i = 0; i < 10; i++) codes[i] = date.charCodeAt(i)
+  setDigits(codes, 11, 13, time / 3600)
+  setDigits(codes, 14, 16, (time / 60) % 60)
+  setDigits(codes, 17, 19, time % 60)
+  setDigits(codes, 20, codes.length - Number(utc), fraction)
+  const text = String.fromCharCode(...codes)
+  return date.length === 10 ? text : date + text.slice(10)
 }
 
 function timestampText(stored: number | bigint, unit: TimeUnit, utc: boolean): string {
@@ -222,7 +240,8 @@ function plainDays(text: string): number | undefined {
 /** For that spelling, several times as fast as the general way. */
 function plainTicks(text: string, unit: TimeUnit): bigint | undefined {
   const days = plainDays(text)
-  const places = Math.max(0, text.length - (text[text.length - 1] === 'Z' ? 21 : 20))
+  let places = Math.max(0, text.length - (text[text.length - 1] === 'Z' ? 21 : 20))
+  while (places > DIGITS[unit] && text[19 + places] === '0') places--
   if (days === undefined || places > DIGITS[unit]) return undefined
   const time =
     text.length > 10 ? digitsAt(text, 11, 13) * 3600 + digitsAt(text, 14, 16) * 60 + digitsAt(text, 17, 19) : 0

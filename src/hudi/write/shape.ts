@@ -2,6 +2,7 @@
 import { hasCode, LakesearchError } from '../../errors.js'
 import { coerce, misfit } from '../../formats/coerce.js'
 import { NumberText } from '../../formats/json-parse.js'
+import { hasOwnSpelling } from '../../formats/scalars.js'
 import {
   type DataType,
   type Field,
@@ -191,6 +192,7 @@ export class Shape {
   }
 
   private acceptOther(value: unknown): Value {
+    if (typeof value === 'string' && this.stored && hasOwnSpelling(value, this.stored.type)) return value
     if (value === null || value === undefined)
       return this.stored?.nullable === false ? coerce(null, this.stored, this.path) : null
     if (typeof value === 'string' && !value.isWellFormed())
