@@ -12,6 +12,11 @@ export interface RowFile {
   batches(): AsyncGenerator<Row[]>
 }
 
+export interface RowOptions {
+  /** Whether top-level dates, timestamps and decimals may come as `Counted`. */
+  counts?: boolean
+}
+
 /** Gives a column's next value. */
 export type Read<Source> = (source: Source) => Value
 

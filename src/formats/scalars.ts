@@ -143,21 +143,25 @@ function unscaled(text: string, precision: number, scale: number): number | bigi
 
 export const signedFromBytes = (bytes: Uint8Array): bigint => BigInt(signedValue(bytes))
 
-function signedValue(bytes: Uint8Array): number | bigint {
+export function signedValue(bytes: Uint8Array): number | bigint {
   let value = (bytes[0] << 24) >> 24
   for (let i = 1; i < bytes.length; i++) value = value * 256 + bytes[i]
   if (Math.abs(value) < 2 ** 52) return value
   return BigInt.asIntN(bytes.length * 8, BigInt(`0x0${asBuffer(bytes).toString('hex')}`))
 }
 
+/** A safe integer in two's complement, highest byte first. */
+export function setSigned(bytes: Uint8Array, from: number, to: number, value: number): void {
+  for (let at = to - 1, rest = value; at >= from; at--, rest = Math.floor(rest / 256)) bytes[at] = rest & 255
+}
+
 export function signedToBytes(
   value: number | bigint,
   size = ((value < 0 ? ~BigInt(value) : value).toString(2).length >> 3) + 1,
 ): Buffer {
-  let rest = Number(value)
-  if (Number.isSafeInteger(rest)) {
+  if (Number.isSafeInteger(Number(value))) {
     const bytes = Buffer.allocUnsafe(size)
-    for (let i = size - 1; i >= 0; i--, rest = Math.floor(rest / 256)) bytes[i] = rest & 255
+    setSigned(bytes, 0, size, Number(value))
     return bytes
   }
   return Buffer.from(

@@ -1,6 +1,8 @@
 // Spark 2, and later versions in their LEGACY rebase modes, write Parquet and Avro by Java's old calendar and zones.
+
 import { LakesearchError } from '../errors.js'
 import { mapScalars } from './avro/values.js'
+import { Counted } from './counted.js'
 import type { RowFile } from './decoding.js'
 import { fromJulian } from './orc/time.js'
 import { dateText, toStored } from './scalars.js'
@@ -22,7 +24,8 @@ export function rebaser(column: Field, name: string, metadata: Metadata): ((valu
   const hasOldInstants = hasOldDates || version.startsWith('3.0.') || spark('legacyINT96') !== undefined
   if (!hasOldInstants || !/date|timestamp/.test(typeName(column.type))) return undefined
 
-  function convert(value: Value, type: ScalarType): Value {
+  function convert(given: Value, type: ScalarType): Value {
+    const value = given instanceof Counted && given.count < 0 ? String(given) : given
     if (typeof value !== 'string' || !isBefore1900(value)) return value
     if (type.kind === 'date' && hasOldDates) return dateText(fromJulian(toStored(value, type) as number))
     if (type.kind !== 'timestamp' || !type.utc) return value

@@ -2,6 +2,7 @@
 
 import { getOrSet } from '../collections.js'
 import { hasCode, messageOf } from '../errors.js'
+import { Counted } from '../formats/counted.js'
 import { entryOf, type Field, field, isRow, type Row, setEntry } from '../formats/types.js'
 import { DEFAULT_PARTITION } from '../hudi/keys.js'
 import { exactJson } from '../hudi/write/evolution.js'
@@ -141,7 +142,8 @@ export class FileReader implements Receiver {
     } else if (hinted.size > 0) {
       for (const name of Object.keys(record)) {
         const convert = this.hintedColumn(name)
-        if (convert) setEntry(record, name, convert(record[name]))
+        const value = record[name]
+        if (convert) setEntry(record, name, convert(value instanceof Counted ? String(value) : value))
       }
     }
     if (this.added === 0 && this.constants.length === 0) {

@@ -37,7 +37,7 @@ async function open({ scratch }: Database, file: string, fields: Field[]): Promi
     const names = fields.map(({ name }) => name)
     const step = Math.max(1, Math.min(BATCH_ROWS, Math.floor((rowCount * BATCH_BYTES) / size)))
     try {
-      yield* parquet.rows([...parquet.columns.values()], step, names)
+      yield* parquet.rows([...parquet.columns.values()], step, { names })
     } catch (cause) {
       if (!hasCode(cause, 'corrupt') || !((cause as Error).cause instanceof RangeError)) throw cause
       const message = 'The result has a date or time that is infinite or out of range. Cast that column to VARCHAR.'

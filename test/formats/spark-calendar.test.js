@@ -28,7 +28,7 @@ function parquetFile(marks, day, ms) {
   return inMemory('x', Buffer.from(bytes))
 }
 
-const parquet = (...parts) => openParquet(parquetFile(...parts))
+const parquet = (marks, day, ms, options) => openParquet(parquetFile(marks, day, ms), options)
 
 async function baseFile(...parts) {
   const base = new BaseFile(await ParquetFile.open(parquetFile(...parts), new BlockCache()))
@@ -42,7 +42,7 @@ async function baseFile(...parts) {
   return { batches }
 }
 
-function avro(marks, day, ms) {
+function avro(marks, day, ms, options) {
   const encode = (type, value) => avsc.Type.forSchema(type).toBuffer(value)
   const fields = [
     { name: 'day', type: { type: 'int', logicalType: 'date' } },
@@ -56,7 +56,7 @@ function avro(marks, day, ms) {
   async function* chunks() {
     yield Buffer.concat([...header, ...block])
   }
-  return openAvro(chunks(), 'x')
+  return openAvro(chunks(), 'x', options)
 }
 
 const JULIAN_FIRST_DAY = -719_164
@@ -82,4 +82,14 @@ describe.each([
     if (refusesEarlyInstants) await expect(early).rejects.toThrow("x has a timestamp before 1900 in Spark's legacy")
     else expect(await early).toEqual([{ day: '1970-01-01', at: '1899-12-31T23:59:59.999Z' }])
   })
+})
+
+test.each([
+  ['Parquet', parquet],
+  ['Avro', avro],
+])('counts from %s are held to the old calendar too', async (_, open) => {
+  const read = async (...parts) =>
+    (await all((await open({ version: '2.4.8' }, ...parts, { counts: true })).batches())).flat()
+  expect(String((await read(-354_280, 0))[0].day)).toBe('1000-01-01')
+  await expect(read(0, YEAR_1900 - 1)).rejects.toThrow(/before 1900/)
 })

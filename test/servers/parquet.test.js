@@ -7,6 +7,7 @@ import { openParquet } from '../../src/ingest/read/parquet.js'
 import { inMemory } from '../../src/storage/storage.js'
 import { EVERY_TYPE, everyType, open } from '../delta/tables.js'
 import { scratch } from '../support/files.js'
+import { readBothWays } from '../support/row-files.js'
 
 function python(path, code) {
   const script = join(scratch(), 'script.py')
@@ -20,9 +21,7 @@ function python(path, code) {
 async function rowsFrom(code) {
   const path = join(scratch(), 'theirs.parquet')
   python(path, code)
-  const rows = []
-  for await (const batch of (await openParquet(inMemory(path, readFileSync(path)))).batches()) rows.push(...batch)
-  return rows
+  return (await readBothWays((options) => openParquet(inMemory(path, readFileSync(path)), options))).rows
 }
 
 test('Polars skips the seals, and reads what pyarrow reads', async () => {
@@ -46,3 +45,16 @@ test.each(['True', 'False'])('unsigned integers and half floats keep their value
     { u8: null, u32: 7, u64: null, half: 65504 },
   ])
 })
+
+test.each(['True', 'False'])(
+  'INT96 times within and beyond 64 bits of nanoseconds (dictionary: %s)',
+  async (dictionary) => {
+    const times = ['2024-01-31T09:30:00.000001', '1969-12-31T23:59:59.999999', '9999-12-31T00:00:00.000000']
+    for (const some of [times.slice(0, 2), times]) {
+      const rows = await rowsFrom(`
+t = pa.array(${JSON.stringify(some)}).cast(pa.timestamp('us'))
+pq.write_table(pa.table({'t': t}), path, use_deprecated_int96_timestamps=True, use_dictionary=${dictionary})`)
+      expect(rows).toEqual(some.map((time) => ({ t: `${time}000Z` })))
+    }
+  },
+)

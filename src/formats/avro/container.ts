@@ -1,7 +1,15 @@
 // An object container file: "Obj\x01", a map of metadata and a marker; then blocks of a row count, a size, rows and the marker.
 
 import { MAX_HEADER_BYTES, MAX_INPUT_BLOCK_BYTES } from '../../limits.js'
-import { BATCH_BYTES, BATCH_ROWS, overLimit, type RowFile, SourceFailure, unreadable } from '../decoding.js'
+import {
+  BATCH_BYTES,
+  BATCH_ROWS,
+  overLimit,
+  type RowFile,
+  type RowOptions,
+  SourceFailure,
+  unreadable,
+} from '../decoding.js'
 import { inTodaysCalendar } from '../spark-calendar.js'
 import type { Row } from '../types.js'
 import { isAvroContainer } from './binary.js'
@@ -19,6 +27,7 @@ const BLOCK_HEADER_BYTES = 20
 export async function openAvro(
   chunks: AsyncIterable<Buffer>,
   name: string,
+  { counts = false }: RowOptions = {},
 ): Promise<RowFile & { close(): Promise<void> }> {
   const input = new Input(chunks[Symbol.asyncIterator]())
   try {
@@ -26,7 +35,7 @@ export async function openAvro(
     const schema = metadata.get('avro.schema')
     if (!schema) throw new RangeError('it has no schema')
     const codec = blockCodec(String(metadata.get('avro.codec') ?? 'null'))
-    const decoder = rowDecoder(String(schema))
+    const decoder = rowDecoder(String(schema), counts)
     async function* batches(): AsyncGenerator<Row[]> {
       try {
         yield* readBlocks(input, marker, codec, decoder)

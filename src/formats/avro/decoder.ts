@@ -1,10 +1,12 @@
 // From a writer's schema to column types and a function that decodes a row. avsc is not used here, since it takes
 // the lengths in a file on trust and needs a second pass for logical types.
+
 import { LRUCache } from 'lru-cache'
 import { viewOf } from '../../bytes/sink.js'
 import { TextCutter } from '../../bytes/strings.js'
 import { getOrSet } from '../../collections.js'
 import { MAX_AVRO_DECIMAL_DIGITS } from '../../limits.js'
+import { countingReader } from '../counted.js'
 import {
   checkDistinct,
   checkSchemaSize,
@@ -120,9 +122,9 @@ const NULL: Decoder = { type: { kind: 'string' }, nullable: true, untyped: true,
 const decoders = new LRUCache<string, RowDecoder>({ max: 16 })
 
 /** A file whose rows are not records has one column, `value`. */
-export function rowDecoder(schemaJson: string): RowDecoder {
-  return getOrSet<string, RowDecoder>(decoders, schemaJson, () => {
-    const compiler = new Compiler()
+export function rowDecoder(schemaJson: string, counts: boolean): RowDecoder {
+  return getOrSet<string, RowDecoder>(decoders, `${counts} ${schemaJson}`, () => {
+    const compiler = new Compiler(counts)
     const root = compiler.compile(JSON.parse(schemaJson), { namespace: '', depth: 0, inText: false })
     const rowBytes = compiler.count * VALUE_BYTES
     if (root.type.kind === 'record' && !root.nullable) return { fields: root.type.fields, read: root.read, rowBytes }
@@ -142,6 +144,8 @@ class Compiler {
   count = 0
   private readonly named = new Map<string, { schema: AvroObject; namespace: string }>()
   private readonly open = new Set<AvroObject>()
+
+  constructor(private readonly counts: boolean) {}
 
   compile(schema: AvroSchema, place: Place): Decoder {
     if (Array.isArray(schema)) return this.union(schema, place)
@@ -166,7 +170,7 @@ class Compiler {
     this.open.add(object)
     const plain = this.plain(object, { ...place, namespace, depth: place.depth + 1 })
     this.open.delete(object)
-    return { ...withLogicalType(object, plain), nullable: false }
+    return { ...withLogicalType(object, plain, this.counts && place.depth === 1 && !place.inText), nullable: false }
   }
 
   private plain(schema: AvroObject, inner: Place): Pick<Decoder, 'type' | 'read'> {
@@ -270,7 +274,11 @@ function pick<T>(choices: T[], index: number): T {
 }
 
 /** A logical type that does not suit the stored type is ignored, as the specification asks. */
-function withLogicalType(schema: AvroObject, plain: Pick<Decoder, 'type' | 'read'>): Pick<Decoder, 'type' | 'read'> {
+function withLogicalType(
+  schema: AvroObject,
+  plain: Pick<Decoder, 'type' | 'read'>,
+  counts: boolean,
+): Pick<Decoder, 'type' | 'read'> {
   const { read } = plain
   if (schema.logicalType === 'uuid' && plain.type.kind === 'fixed' && plain.type.size === 16) {
     const hex = (source: AvroSource) => source.raw(16).toString('hex')
@@ -281,12 +289,13 @@ function withLogicalType(schema: AvroObject, plain: Pick<Decoder, 'type' | 'read
   }
   const type = logicalType(schema) as ScalarType | undefined
   if (!type || !suits(type, plain.type.kind)) return plain
-  if (type.kind !== 'decimal') return { type, read: (source) => fromStored(read(source) as Stored, type) }
+  const make = (counts && countingReader(type)) || ((stored: Stored) => fromStored(stored, type))
+  if (type.kind !== 'decimal') return { type, read: (source) => make(read(source) as Stored) }
   const size = plain.type.kind === 'fixed' ? plain.type.size : undefined
   const decimal = (source: AvroSource) => {
     const bytes = source.raw(size ?? source.int())
     if (bytes.length > MAX_AVRO_DECIMAL_DIGITS) throw new RangeError('a decimal has too many digits')
-    return fromStored(bytes, type)
+    return make(bytes)
   }
   return { type: { ...type, size }, read: decimal }
 }

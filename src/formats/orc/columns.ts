@@ -1,6 +1,7 @@
 // For each column of a stripe, a function that gives its next value.
 
 import { MAX_DECIMAL_DIGITS } from '../../limits.js'
+import { type Counter, counterOf } from '../counted.js'
 import { asText, commonType, type Read, type RowBudget, recordRead, textRead, VALUE_BYTES } from '../decoding.js'
 import { dateText, decimalText, fromStored, secondsText, shortestFloat } from '../scalars.js'
 import { type Row, type ScalarType, setEntry, type Value } from '../types.js'
@@ -37,7 +38,15 @@ export interface Stripe {
 }
 
 export class StripeColumns {
-  constructor(private readonly stripe: Stripe) {}
+  private readonly counters: Map<OrcColumn, Counter | undefined>
+
+  /** The values of the `counted` columns may come as `Counted`. */
+  constructor(
+    private readonly stripe: Stripe,
+    counted: OrcColumn[],
+  ) {
+    this.counters = new Map(counted.map((column) => [column, counterOf(column.type)]))
+  }
 
   /** Within a union that becomes text, inner unions keep their values, so that nothing is quoted twice. */
   read(column: OrcColumn, inText = false): Next {
@@ -104,7 +113,11 @@ export class StripeColumns {
       return value
     }
     if (column.kind !== 'date') return next
-    return this.stripe.isJulian ? () => dateText(fromJulian(next())) : () => dateText(next())
+    const counter = this.counters.get(column)
+    return () => {
+      const days = this.stripe.isJulian ? fromJulian(next()) : next()
+      return counter?.(days) ?? dateText(days)
+    }
   }
 
   private dictionary(column: OrcColumn): Next {
@@ -127,12 +140,13 @@ export class StripeColumns {
   private decimals(column: OrcColumn, data: Stream): Next {
     const scales = this.ints(column, 'secondary', true)
     const declared = column.type.kind === 'decimal' ? column.type.scale : undefined
+    const counter = this.counters.get(column)
     return () => {
       const digits = unzigzag(readVarint(data, DECIMAL_BYTES))
       const scale = Number(scales.next())
       const target = declared ?? Math.max(0, scale)
       if (Math.abs(scale) > MAX_DECIMAL_DIGITS) throw new RangeError(`a decimal has the scale ${scale}`)
-      if (scale === target) return decimalText(digits, scale)
+      if (scale === target) return counter?.(Number(digits)) ?? decimalText(digits, scale)
       const factor = 10n ** BigInt(Math.abs(target - scale))
       if (scale < target) return decimalText(BigInt(digits) * factor, target)
       if (BigInt(digits) % factor !== 0n) throw new RangeError('a decimal has more places than its column')
@@ -146,6 +160,7 @@ export class StripeColumns {
     const zone = zoneNamed(column.kind === 'instant' ? 'UTC' : this.stripe.zone)
     const wholes = this.ints(column, 'data', true)
     const fractions = this.ints(column, 'secondary')
+    const counter = this.counters.get(column)
     return () => {
       // The low three bits say how many zeros were taken off the end.
       const packed = Number(fractions.next())
@@ -161,7 +176,10 @@ export class StripeColumns {
         if (utc) seconds = zone.instantOf(seconds)
       }
       if (unit === 'micros' && nanos % 1000 !== 0) throw new RangeError('a timestamp is finer than its column')
-      return secondsText(seconds, unit === 'micros' ? nanos / 1000 : nanos, unit, utc)
+      // Beyond these seconds the sum might be rounded to a count that passes.
+      const counted =
+        nanos % 1000 === 0 && Math.abs(seconds) < 9e9 ? counter?.(seconds * 1e6 + nanos / 1000) : undefined
+      return counted ?? secondsText(seconds, unit === 'micros' ? nanos / 1000 : nanos, unit, utc)
     }
   }
 

@@ -10,6 +10,7 @@ import {
   overLimit,
   RowBudget,
   type RowFile,
+  type RowOptions,
   recordRead,
   SourceFailure,
   unreadable,
@@ -38,11 +39,14 @@ const JULIAN_CALENDAR = 1
 const ACID_COLUMNS = 'operation,originaltransaction,bucket,rowid,currenttransaction,row'
 
 /** A file whose rows are not structs has one column, `value`. Memory holds one compressed stripe. */
-export async function openOrc(file: InputFile): Promise<RowFile> {
+export async function openOrc(file: InputFile, { counts = false }: RowOptions = {}): Promise<RowFile> {
   try {
     const reader = await OrcReader.open(file)
     const { type } = reader.root
-    return { fields: type.kind === 'record' ? type.fields : [field('value', type)], batches: () => reader.batches() }
+    return {
+      fields: type.kind === 'record' ? type.fields : [field('value', type)],
+      batches: () => reader.batches(counts),
+    }
   } catch (error) {
     throw unreadable(file.name, 'ORC', error)
   }
@@ -85,22 +89,23 @@ class OrcReader {
     return new OrcReader(source, new Message(new Stream(stored, compression).whole()), compression)
   }
 
-  async *batches(): AsyncGenerator<Row[]> {
+  async *batches(counts: boolean): AsyncGenerator<Row[]> {
     try {
       let end = 0
       for (const stripe of this.stripes) {
         if (stripe.number(STRIPE.offset) < end) throw new RangeError('its stripes overlap')
         end = stripe.number(STRIPE.offset) + stripeBytes(stripe)
-        if (stripe.number(STRIPE.rows) > 0) yield* this.rows(await this.load(stripe), stripe.number(STRIPE.rows))
+        if (stripe.number(STRIPE.rows) > 0)
+          yield* this.rows(await this.load(stripe), stripe.number(STRIPE.rows), counts)
       }
     } catch (error) {
       throw unreadable(this.file.name, 'ORC', error)
     }
   }
 
-  private *rows(stripe: Stripe, count: number): Generator<Row[]> {
+  private *rows(stripe: Stripe, count: number, counts: boolean): Generator<Row[]> {
     const { root } = this
-    const values = new StripeColumns(stripe).read(root)
+    const values = new StripeColumns(stripe, counts && root.kind === 'struct' ? root.children : []).read(root)
     const next = root.type.kind === 'record' ? values : recordRead(['value'], [values])
     const nullRow = () => Object.fromEntries(root.names.map((name) => [name, null]))
     const budget = new RowBudget()

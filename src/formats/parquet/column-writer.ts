@@ -3,7 +3,7 @@ import { bitWidth } from '../../bytes/packed.js'
 import { ByteSink } from '../../bytes/sink.js'
 import type { SpoolPart, SpoolSet } from '../../storage/spool-set.js'
 import type { Compressor } from '../codecs.js'
-import { toStored } from '../scalars.js'
+import { setSigned, signedToBytes, toStored } from '../scalars.js'
 import { entryOf, type Row, type Value } from '../types.js'
 import { Bounds } from './bounds.js'
 import { ChunkWriter, writeHybrid, writeRun } from './chunk-writer.js'
@@ -62,9 +62,17 @@ export class LeafWriter {
     this.endValue()
   }
 
-  /** A whole row of a flat column of 32-bit or 64-bit integers, or of doubles. */
+  /** A whole row of a flat column that stores integers or doubles. A decimal is unscaled. */
   writeNumber(value: number): void {
-    this.addFixed(value)
+    const { type, physical } = this.leaf
+    if (type.kind !== 'decimal') this.addFixed(value)
+    else if (physical === 'BYTE_ARRAY') {
+      const bytes = signedToBytes(value)
+      this.values.sizedBytes(bytes, 0, bytes.length)
+    } else {
+      const at = this.values.skip(this.leaf.size)
+      setSigned(this.values.bytes, at, this.values.length, value)
+    }
     this.chunk.bounds?.add(value)
     this.endValue()
   }

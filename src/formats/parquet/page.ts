@@ -26,7 +26,7 @@ export interface Page {
 }
 
 const PLAIN_BYTES: Record<string, number> = { BOOLEAN: 1 / 8, INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8, INT96: 12 }
-const JULIAN_EPOCH_DAY = 2_440_588n
+const JULIAN_EPOCH_DAY = 2_440_588
 
 export async function readDictionary(bytes: Buffer, header: PageHeader, leaf: Leaf, codec: string): Promise<Values> {
   if (header.kind !== 'dictionary') throw new RangeError('a page needs a dictionary that is not there')
@@ -109,11 +109,21 @@ function plainValues(body: Buffer, at: number, count: number, leaf: Leaf): Value
   if (leaf.physical === 'BYTE_ARRAY') return ByteStrings.sized(body, at, count)
   checkRoom(body.length - at, count, leaf)
   if (leaf.physical === 'FIXED_LEN_BYTE_ARRAY') return ByteStrings.fixed(body, at, count, leaf.size)
-  const values = readPlain({ view: viewOf(body), offset: at }, leaf.physical, count, leaf.size) as ArrayLike<Stored>
-  if (leaf.physical !== 'INT96') return values
-  // Nanoseconds of the day in the low 64 bits, the Julian day above them.
-  const nanos = (value: bigint) => ((value >> 64n) - JULIAN_EPOCH_DAY) * 86_400_000_000_000n + BigInt.asUintN(64, value)
-  return Array.from(values as ArrayLike<bigint>, nanos)
+  if (leaf.physical === 'INT96') return int96Nanos(viewOf(body), at, count)
+  return readPlain({ view: viewOf(body), offset: at }, leaf.physical, count, leaf.size) as ArrayLike<Stored>
+}
+
+/** Each is a u64 of nanoseconds in the day, and an i32 Julian day. */
+function int96Nanos(data: DataView, at: number, count: number): Values {
+  // In an array, each would be an object that lives as long as the page. 64 bits hold the years 1678 to 2261.
+  let values: BigInt64Array | bigint[] = new BigInt64Array(count)
+  for (let i = 0; i < count; i++) {
+    const days = data.getInt32(at + i * 12 + 8, true) - JULIAN_EPOCH_DAY
+    const nanos = BigInt(days) * 86_400_000_000_000n + data.getBigUint64(at + i * 12, true)
+    if (BigInt.asIntN(64, nanos) !== nanos && !Array.isArray(values)) values = Array.from(values)
+    values[i] = nanos
+  }
+  return values
 }
 
 function decodeValues(body: Buffer, at: number, count: number, encoding: string, leaf: Leaf): Values {
@@ -154,13 +164,22 @@ function widened(stored: Stored): Stored {
   return typeof stored === 'bigint' ? BigInt.asUintN(64, stored) : (stored as number) >>> 0
 }
 
-/** `pageValue` for the values `from..to`. */
-export function pageValues(page: Page, from: number, to: number, leaf: Leaf): Value[] {
+/** `pageValue` for the values `from..to`, or what `make` makes of them. */
+export function pageValues(
+  page: Page,
+  from: number,
+  to: number,
+  leaf: Leaf,
+  make?: (stored: Stored) => Value,
+): Value[] {
   const { values } = page
   const { kind } = leaf.type
   if (values instanceof ByteStrings && kind === 'string') return values.slice(from, to).texts()
   const items = new Array<Value>(to - from)
-  if (values instanceof Float64Array && kind === 'double') for (let i = from; i < to; i++) items[i - from] = values[i]
+  if (make)
+    for (let i = from; i < to; i++) items[i - from] = make(values instanceof ByteStrings ? values.at(i) : values[i])
+  else if (values instanceof Float64Array && kind === 'double')
+    for (let i = from; i < to; i++) items[i - from] = values[i]
   else if (values instanceof BigInt64Array && kind === 'long' && !leaf.storedAs) {
     // Most need no bigint.
     const words = wordsOf(values)

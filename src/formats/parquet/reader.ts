@@ -4,7 +4,10 @@ import { sum } from '../../collections.js'
 import { damaged } from '../../errors.js'
 import type { BlockCache } from '../../storage/cache.js'
 import type { InputFile } from '../../storage/storage.js'
+import { countingReader } from '../counted.js'
+import type { RowOptions } from '../decoding.js'
 import { rowBatches } from '../row-maker.js'
+import type { Stored } from '../scalars.js'
 import type { Row, Value } from '../types.js'
 import { assemble, LeafCursor } from './assemble.js'
 import { ChunkReader, type DecodedSpan, type Wanted } from './chunk.js'
@@ -99,17 +102,18 @@ export class ParquetFile {
   }
 
   /** Starts reading a column forwards from a row. */
-  scan(column: Column, from: number): ColumnScan {
-    return column.kind === 'leaf' ? new FlatScan(this, column, from) : new NestedScan(this, column, from)
+  scan(column: Column, from: number, counts = false): ColumnScan {
+    if (column.kind !== 'leaf') return new NestedScan(this, column, from)
+    return new FlatScan(this, column, from, counts && !column.storedAs ? countingReader(column.type) : undefined)
   }
 
   /** Every row, with some columns, up to `batchRows` at a time. */
   async *rows(
     columns: Column[],
     batchRows: number,
-    names = columns.map(({ field }) => field.name),
+    { names = columns.map(({ field }) => field.name), counts = false }: RowOptions & { names?: string[] } = {},
   ): AsyncGenerator<Row[]> {
-    const scans = columns.map((column) => this.scan(column, 0))
+    const scans = columns.map((column) => this.scan(column, 0, counts))
     yield* rowBatches(
       names,
       scans.map((scan) => (count) => scan.next(count)),
@@ -184,6 +188,7 @@ class FlatScan implements ColumnScan {
     private readonly parquet: ParquetFile,
     private readonly leaf: Leaf,
     private readonly from: number,
+    private readonly make: ((stored: Stored) => Value) | undefined,
   ) {
     this.spans = parquet.pages(leaf, { from, to: parquet.rowCount })
   }
@@ -217,7 +222,7 @@ class FlatScan implements ColumnScan {
     const { page, leaf, row, value } = this
     const { definitions } = page
     this.skip(count)
-    const present = pageValues(page, value, this.value, leaf)
+    const present = pageValues(page, value, this.value, leaf, this.make)
     if (!definitions) return present
     const values = new Array<Value>(count)
     for (let i = 0, next = 0; i < count; i++)

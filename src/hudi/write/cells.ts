@@ -1,11 +1,15 @@
 // How a row waits on disk before its schema is known: for each column that is not null, a varint column number and a
 // tagged value. A string stays UTF-8 from here to its Parquet page.
+
 import { type ByteSink, f64At } from '../../bytes/sink.js'
 import { ByteSource } from '../../bytes/source.js'
+import { Counted, countText, fits, type Unit } from '../../formats/counted.js'
 import { type Row, setEntry, type Value } from '../../formats/types.js'
 import { Utf8 } from '../../formats/utf8.js'
 
-const TAG = { null: 0, false: 1, true: 2, number: 3, bigint: 4, string: 5, bytes: 6, list: 7, row: 8 }
+const TAG = { null: 0, false: 1, true: 2, number: 3, bigint: 4, string: 5, bytes: 6, list: 7, row: 8, counted: 9 }
+/** A `Counted` is a u8 code and an f64. */
+const COUNTED_BYTES = 9
 
 /** By column number. A column that has none is null. An object with this many names would cost several times as much. */
 export type RowValues = (Value | undefined)[]
@@ -41,7 +45,12 @@ function writeValue(sink: ByteSink, value: Value): void {
 
 /** Apart, so that the compiler can take the common cases into its caller's loop. */
 function writeOther(sink: ByteSink, value: Exclude<Value, number | string>): void {
-  if (typeof value === 'bigint') {
+  if (value instanceof Counted) {
+    sink.u8(TAG.counted)
+    sink.u32(COUNTED_BYTES)
+    sink.u8(value.code)
+    sink.f64(value.count)
+  } else if (typeof value === 'bigint') {
     sink.u8(TAG.bigint)
     sink.sizedText(String(value))
   } else if (value instanceof Utf8) {
@@ -103,6 +112,14 @@ export class Cells {
     return at >= 0 && this.source.bytes[at] === TAG.number ? f64At(this.source.bytes, at + 1) : Number.NaN
   }
 
+  /** NaN unless a column holds a count that fits the unit. */
+  countAt(column: number, unit: Unit): number {
+    const at = this.starts[column]
+    const { bytes } = this.source
+    const count = at >= 0 && bytes[at] === TAG.counted ? f64At(bytes, at + 6) : Number.NaN
+    return fits(unit, bytes[at + 5], count) ? count : Number.NaN
+  }
+
   value(column: number): Value {
     this.source.at = this.starts[column] ?? -1
     return this.source.at < 0 ? null : readValue(this.source)
@@ -117,6 +134,7 @@ function readValue(source: ByteSource): Value {
   if (tag === TAG.bytes) return Buffer.from(source.raw(source.u32()))
   if (tag < TAG.number) return tag === TAG.null ? null : tag === TAG.true
   const end = source.u32() + source.at
+  if (tag === TAG.counted) return countText(source.u8(), source.f64())
   if (tag === TAG.list) {
     const items: Value[] = []
     while (source.at < end) items.push(readValue(source))

@@ -1,3 +1,4 @@
+import { Counted } from '../../formats/counted.js'
 import { toJson } from '../../formats/json.js'
 import { NumberText } from '../../formats/json-parse.js'
 import { isRow } from '../../formats/types.js'
@@ -19,7 +20,7 @@ export interface Evolution {
 /** JSON in which numbers are spelled as they were read. */
 export function exactJson(value: unknown): string {
   if (value instanceof NumberText) return JSON_NUMBER.test(value.text) ? value.text : `"${value.text}"`
-  if (value instanceof Utf8) return toJson(String(value))
+  if (value instanceof Utf8 || value instanceof Counted) return toJson(String(value))
   if (Array.isArray(value)) return `[${value.map(exactJson).join(',')}]`
   if (!isRow(value)) return toJson(value ?? null)
   const entries = Object.entries(value).filter(([, item]) => item !== undefined)

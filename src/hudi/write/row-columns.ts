@@ -1,5 +1,6 @@
 import { u32At } from '../../bytes/sink.js'
 import { coerce } from '../../formats/coerce.js'
+import { type Unit, unitOf } from '../../formats/counted.js'
 import { ColumnWriter, type LeafWriter, type PageOptions } from '../../formats/parquet/column-writer.js'
 import { columnsFromElements, elementsFromFields } from '../../formats/parquet/schema.js'
 import type { DataType, Field } from '../../formats/types.js'
@@ -27,6 +28,7 @@ export class RowColumns {
   sequence = 0
   private readonly kinds: DataType['kind'][]
   private readonly settled: Settled[]
+  private readonly units: (Unit | undefined)[]
   private readonly firstLeaves: LeafWriter[]
   private readonly time: Buffer
   private readonly seqnoPrefix: Buffer
@@ -42,6 +44,7 @@ export class RowColumns {
     this.writers = varying.map((column) => new ColumnWriter(column, pages))
     this.kinds = this.fields.map(({ type }) => type.kind)
     this.settled = this.kinds.map(settledNumbers)
+    this.units = this.fields.map(({ type }) => unitOf(type))
     this.firstLeaves = this.writers.map(({ leaves }) => leaves[0])
     this.time = Buffer.from(stamp.time)
     this.seqnoPrefix = Buffer.from(`${stamp.time}_${stamp.fileNumber}_`)
@@ -70,7 +73,7 @@ export class RowColumns {
     this.writers[column].write(isChecked ? value : coerce(value, this.fields[column]))
   }
 
-  /** Takes a string or number that has its column's type as it is, and says whether it did. */
+  /** Takes a string, number or count that has its column's type as it is, and says whether it did. */
   private copyCell(column: number, cells: Cells, number: number): boolean {
     const kind = this.kinds[column]
     const leaf = this.firstLeaves[column]
@@ -78,6 +81,12 @@ export class RowColumns {
       const at = cells.stringAt(number)
       if (at >= 0) leaf.writeBytes(cells.bytes, at, at + u32At(cells.bytes, at - 4))
       return at >= 0
+    }
+    const unit = this.units[column]
+    if (unit) {
+      const count = cells.countAt(number, unit)
+      if (!Number.isNaN(count)) leaf.writeNumber(count)
+      return !Number.isNaN(count)
     }
     const value = cells.numberAt(number)
     if (Number.isNaN(value) || !isSettled(this.settled[column], value)) return false

@@ -1,6 +1,8 @@
 // Schema inference. A shape takes a column's values one by one, and ends with the type that holds them all unchanged.
+
 import { hasCode, LakesearchError } from '../../errors.js'
 import { coerce, misfit } from '../../formats/coerce.js'
+import { Counted, countText, fits, type Unit, unitOf } from '../../formats/counted.js'
 import { NumberText } from '../../formats/json-parse.js'
 import { hasOwnSpelling } from '../../formats/scalars.js'
 import {
@@ -42,6 +44,8 @@ export class Shape {
   rescuedRows = 0
   private stored: Field | undefined = undefined
   private kind: DataType['kind'] | 'number' | undefined = undefined
+  /** Of a top-level column whose stored type counts. Such a type never widens. */
+  private unit: Unit | undefined = undefined
   private scalar: DataType | undefined = undefined
   private numbers: NumberShape | undefined = undefined
   private item: Shape | undefined = undefined
@@ -75,6 +79,7 @@ export class Shape {
     if (!type || (stored.untyped && type.kind === 'string')) return
     this.kind = stored.untyped ? 'record' : NUMERIC.has(type.kind) ? 'number' : type.kind
     if (stored.untyped) return
+    if (this.depth === 1) this.unit = unitOf(type)
     if (this.kind === 'number') this.numbers = new NumberShape(path, stored, this.context.evolution?.widens(path))
     else if (isScalar(type)) this.scalar = type
     else if (type.kind === 'record') for (const child of type.fields) this.addField(child.name, child)
@@ -141,7 +146,9 @@ export class Shape {
     const row: Row = {}
     for (const name of lowerNames) {
       const column = this.byLowerName.get(name)
-      if (column) setEntry(row, column.name, values[column.number] ?? null)
+      if (!column) continue
+      const value = values[column.number] ?? null
+      setEntry(row, column.name, value instanceof Counted ? countText(value.code, value.count) : value)
     }
     return row
   }
@@ -192,6 +199,9 @@ export class Shape {
   }
 
   private acceptOther(value: unknown): Value {
+    // Only `writeCell` and `pick` see it from here on.
+    if (value instanceof Counted)
+      return fits(this.unit, value.code, value.count) ? (value as unknown as Value) : this.accept(String(value))
     if (typeof value === 'string' && this.stored && hasOwnSpelling(value, this.stored.type)) return value
     if (value === null || value === undefined)
       return this.stored?.nullable === false ? coerce(null, this.stored, this.path) : null

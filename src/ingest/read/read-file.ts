@@ -13,6 +13,7 @@ import { openParquet } from './parquet.js'
 import { readText } from './text.js'
 
 const ONE_TURN_BYTES = 1 << 16
+const COUNTS = { counts: true }
 const FIRST_BATCHES = 32
 const MAX_TITLE_LENGTH = 200
 const BINARY_FIELDS = [
@@ -54,10 +55,10 @@ export async function readFile(
   }
   try {
     if (format === 'avro')
-      await take(await (await import('../../formats/avro/container.js')).openAvro(content.bytes(), path))
+      await take(await (await import('../../formats/avro/container.js')).openAvro(content.bytes(), path, COUNTS))
     else {
       const open = format === 'orc' ? (await import('../../formats/orc/reader.js')).openOrc : openParquet
-      await content.withInput(async (input) => take(await open(input)))
+      await content.withInput(async (input) => take(await open(input, COUNTS)))
     }
   } catch (error) {
     if (hasCode(error, 'unsupported')) throw new LakesearchError('bad_input', messageOf(error), { cause: error })
