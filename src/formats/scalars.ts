@@ -78,6 +78,15 @@ export function respelled(value: Value, type: ScalarType): Value {
   return typeof value === 'string' && hasOwnSpelling(value, type) ? value : fromStored(toStored(value, type), type)
 }
 
+/** Whether a time lies beyond 64 bits of nanoseconds. ORC and Parquet's INT96 can hold one, and nothing that is written. */
+export function overflowsNanos(value: unknown, type: DataType): boolean {
+  if (type.kind !== 'timestamp' || type.unit !== 'nanos' || value === null) return false
+  const text = String(value)
+  if (text >= '1678' && text < '2262') return false
+  const nanos = ticks(text, 'nanos')
+  return BigInt.asIntN(64, nanos) !== nanos
+}
+
 export function hasOwnSpelling(text: string, type: DataType): boolean {
   if (type.kind === 'decimal') return isPlainDecimal(text, type.precision, type.scale)
   if (type.kind === 'date') return text.length === 10 && plainDays(text) !== undefined

@@ -11,7 +11,7 @@ import { columnName } from '../hudi/write/shape.js'
 import type { BadRecord } from './checkpoint/bad-records.js'
 import type { SourceFile } from './find/source-file.js'
 import type { Job } from './job.js'
-import { portableFields } from './portable-types.js'
+import { portableFields, queryFields } from './portable-types.js'
 import { unreadable } from './read/content.js'
 import type { Receiver, Taken } from './read/formats.js'
 import { type BatchWriter, DEFAULT_KEY, type Origin, ROW_KEY } from './sinks/sink.js'
@@ -74,8 +74,7 @@ export class FileReader implements Receiver {
 
   declare(fields: Field[], rows: Row[]): void {
     const { writer, job } = this.intake
-    // A query sees the file's own types.
-    writer.shape.declare(job.sql === undefined ? portableFields(fields, rows) : fields)
+    writer.shape.declare(job.sql === undefined ? portableFields(fields, rows) : queryFields(fields, rows))
   }
 
   header(names: string[]): void {

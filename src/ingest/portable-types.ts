@@ -1,3 +1,4 @@
+import { overflowsNanos } from '../formats/scalars.js'
 import { entryOf, type Field, isRow, type Row, type Value } from '../formats/types.js'
 import { MAX_DECIMAL_DIGITS } from '../limits.js'
 
@@ -34,3 +35,11 @@ function portable(column: Field, values: () => Value[]): Field {
 /** The columns of a file or a query's result in types that other engines read. `rows` are its first. */
 export const portableFields = (fields: Field[], rows: Row[]): Field[] =>
   fields.map((column) => portable(column, () => rows.map((row) => entryOf(row, column.name))))
+
+/** A query sees a file's own types, unless the first rows have a time that nanoseconds cannot reach, such as 9999-12-31. */
+export const queryFields = (fields: Field[], rows: Row[]): Field[] =>
+  fields.map((column) =>
+    rows.some((row) => overflowsNanos(entryOf(row, column.name), column.type))
+      ? portableFields([column], rows)[0]
+      : column,
+  )

@@ -163,13 +163,6 @@ test('a row of units under the header is pointed out, and a missing value is not
 })
 
 describe('an empty cell is no value', () => {
-  test('so a delete without its partition takes the key from every partition', async () => {
-    const { load, rows } = setUp({ partitionBy: 'land', conf: { 'hoodie.index.type': 'SIMPLE' } })
-    await load('_id,land\na,US\na,IN\nb,US\nb,IN\n', {}, 'rows.csv')
-    await load('_id,land\na,\nb,US\n', { operation: 'delete' }, 'gone.csv')
-    expect(await rows()).toEqual([{ _id: 'b', land: 'IN' }])
-  })
-
   test("so the folder's counts, however each spells the column", async () => {
     const { run, rows } = setUp()
     await run({ 'order_date=2024/a.csv': '_id,Order Date\n1,\n2,2025\n' })
@@ -180,4 +173,12 @@ describe('an empty cell is no value', () => {
     const { run } = setUp()
     expect(await run({ 'a.csv': 'v\n1\n', 'b.csv': '_id,v\n,2\n,3\n' })).toMatchObject({ inserted: 3 })
   })
+})
+
+test("an empty partition cell in a file of deletes means null, and spares the key's other partitions", async () => {
+  const { load, rows } = setUp({ partitionBy: 'land', conf: { 'hoodie.index.type': 'SIMPLE' } })
+  await load('_id,land\na,\na,IN\nb,US\nb,IN\n', {}, 'rows.csv')
+  await load('_id,land\na,\n', { operation: 'delete' }, 'one.csv')
+  await load('_id\nb\n', { operation: 'delete' }, 'all.csv')
+  expect(await rows()).toEqual([{ _id: 'a', land: 'IN' }])
 })

@@ -105,6 +105,7 @@ describe('bad input names its cause and leaves the table as it was', () => {
     ['{"_id":"c"}\n{"_id":"d",\n{"_id":"e"}', FAIL_FAST, /input1.jsonl, line 2: The record is not valid JSON/],
     ['{"_id":"c"}\n\n{"_id":null}', FAIL_FAST, /line 3: The key "_id" is null/],
     ['{"text":"x"}', {}, /line 1: The key "_id" is null, empty or missing/],
+    ['{"_id":"c"}\n{"_id":"d","a":[{"b":1}]', FAIL_FAST, /line 2: .*Expected ',' or '}'/],
     ['{"_id":"c"}\n17', FAIL_FAST, /line 2: The record is not an object/],
     ['{"_id":7}', {}, /line 1: The column "_id" holds string values, and 7 does not fit/],
     [`{"_id":"c","x":${'['.repeat(20_000)}1${']'.repeat(20_000)}}`, {}, /nested more than/],

@@ -6,6 +6,7 @@ import { expect, test } from 'vitest'
 import { openParquet } from '../../src/ingest/read/parquet.js'
 import { inMemory } from '../../src/storage/storage.js'
 import { EVERY_TYPE, everyType, open } from '../delta/tables.js'
+import { setUp } from '../ingest/set-up.js'
 import { scratch } from '../support/files.js'
 import { readBothWays } from '../support/row-files.js'
 
@@ -58,3 +59,18 @@ pq.write_table(pa.table({'t': t}), path, use_deprecated_int96_timestamps=True, u
     }
   },
 )
+
+test('a query gets a time that nanoseconds cannot reach, or it is rescued if its column has them already', async () => {
+  const fileOf = (time) => {
+    const path = join(scratch(), 'theirs.parquet')
+    const times = `pa.array(['${time}']).cast(pa.timestamp('us'))`
+    python(path, `pq.write_table(pa.table({'t': ${times}}), path, use_deprecated_int96_timestamps=True)`)
+    return readFileSync(path)
+  }
+  const [near, far] = ['2024-01-31', '9999-12-31'].map(fileOf)
+  const [first, later] = [0, 1].map(() => setUp({ sql: 'SELECT year(t) AS year, _rescued_data FROM source' }))
+  await first.run({ '1.parquet': far, '2.parquet': near })
+  expect((await first.rows()).map(({ year }) => year)).toEqual([9999, 2024])
+  await later.run({ '1.parquet': near, '2.parquet': far })
+  expect((await later.rows())[1]).toEqual({ year: null, _rescued_data: expect.stringContaining('9999-12-31') })
+})

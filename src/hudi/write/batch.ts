@@ -137,8 +137,8 @@ export class Batch {
 
   /** Only the key and partition columns matter. Without the latter, the key is deleted from every partition. */
   addDelete(given: unknown): void {
-    const wanted = Object.entries(checkRecord(given)).filter(
-      ([key, value]) => value !== undefined && this.keyColumns.has(columnName(key).toLowerCase()),
+    const wanted = Object.entries(checkRecord(given)).filter(([key]) =>
+      this.keyColumns.has(columnName(key).toLowerCase()),
     )
     // A shape of its own, so that 7 deletes the key "7" and no delete changes the schema.
     const row = Shape.ofRows([], this.keyPaths).accept(Object.fromEntries(wanted)) as Row

@@ -4,7 +4,7 @@ import { hasCode, LakesearchError } from '../../errors.js'
 import { coerce, misfit } from '../../formats/coerce.js'
 import { Counted, countText, fits, type Unit, unitOf } from '../../formats/counted.js'
 import { NumberText } from '../../formats/json-parse.js'
-import { hasOwnSpelling } from '../../formats/scalars.js'
+import { hasOwnSpelling, overflowsNanos } from '../../formats/scalars.js'
 import {
   type DataType,
   type Field,
@@ -202,7 +202,7 @@ export class Shape {
     // Only `writeCell` and `pick` see it from here on.
     if (value instanceof Counted)
       return fits(this.unit, value.code, value.count) ? (value as unknown as Value) : this.accept(String(value))
-    if (typeof value === 'string' && this.stored && hasOwnSpelling(value, this.stored.type)) return value
+    if (typeof value === 'string' && this.unit && this.stored && hasOwnSpelling(value, this.stored.type)) return value
     if (value === null || value === undefined)
       return this.stored?.nullable === false ? coerce(null, this.stored, this.path) : null
     if (typeof value === 'string' && !value.isWellFormed())
@@ -295,7 +295,9 @@ export class Shape {
     const target =
       this.kind === 'number' ? this.stored : this.scalar && { name: this.name, type: this.scalar, nullable: true }
     if (!target) throw misfit(value, this.path, this.typeName)
-    return coerce(value, target, this.path)
+    const accepted = coerce(value, target, this.path)
+    if (!overflowsNanos(accepted, target.type)) return accepted
+    throw misfit(value, this.path, this.typeName, 'nanoseconds reach only from 1677 to 2262')
   }
 
   private acceptFields(record: Row, accepted: Row | RowValues): void {

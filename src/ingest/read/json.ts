@@ -89,7 +89,7 @@ class Objects implements Scanner {
 }
 
 function leavesOpen(line: string): boolean {
-  const outsideStrings = line.replace(/"(?:\\.|[^"\\])*"/g, '')
+  const outsideStrings = line.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, '')
   return outsideStrings.split('{').length > outsideStrings.split('}').length
 }
 
@@ -110,7 +110,8 @@ function recordEnd(bytes: Buffer, from: number, to: number): number {
   const isMarked = bytes[last] === COMMA || (bytes[last] === CLOSE_LIST && bytes[last - 1] === CLOSE_OBJECT)
   let first = from
   while (isMarked && first < last && bytes[first] <= SPACE) first++
-  return isMarked && bytes[first] === OPEN_OBJECT ? last : to
+  if (!isMarked || bytes[first] !== OPEN_OBJECT) return to
+  return bytes[last] === CLOSE_LIST && leavesOpen(bytes.toString('latin1', from, last)) ? to : last
 }
 
 function splitterFor(columns: Map<string, KnownColumn> | undefined): JsonSplitter | undefined {
