@@ -36,10 +36,15 @@ function portable(column: Field, values: () => Value[]): Field {
 export const portableFields = (fields: Field[], rows: Row[]): Field[] =>
   fields.map((column) => portable(column, () => rows.map((row) => entryOf(row, column.name))))
 
-/** A query sees a file's own types, unless the first rows have a time that nanoseconds cannot reach, such as 9999-12-31. */
+/**
+ * A query sees a file's own types, except for nanoseconds that would not serve it: few functions take them with a zone,
+ * which is how Spark's Parquet has any timestamp, and they do not reach to 9999-12-31.
+ */
 export const queryFields = (fields: Field[], rows: Row[]): Field[] =>
-  fields.map((column) =>
-    rows.some((row) => overflowsNanos(entryOf(row, column.name), column.type))
-      ? portableFields([column], rows)[0]
-      : column,
-  )
+  fields.map((column) => {
+    const { name, type } = column
+    if (type.kind !== 'timestamp') return column
+    const [other] = portableFields([column], rows)
+    const isBetter = type.utc && other.type.kind === 'timestamp'
+    return isBetter || rows.some((row) => overflowsNanos(entryOf(row, name), type)) ? other : column
+  })

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { openParquet } from '../../src/ingest/read/parquet.js'
 import { inMemory } from '../../src/storage/storage.js'
 import { EVERY_TYPE, everyType, open } from '../delta/tables.js'
@@ -60,17 +60,26 @@ pq.write_table(pa.table({'t': t}), path, use_deprecated_int96_timestamps=True, u
   },
 )
 
-test('a query gets a time that nanoseconds cannot reach, or it is rescued if its column has them already', async () => {
-  const fileOf = (time) => {
+describe('a query of times in nanoseconds', () => {
+  const fileOf = (time, unit, isInt96) => {
     const path = join(scratch(), 'theirs.parquet')
-    const times = `pa.array(['${time}']).cast(pa.timestamp('us'))`
-    python(path, `pq.write_table(pa.table({'t': ${times}}), path, use_deprecated_int96_timestamps=True)`)
+    const times = `pa.array(['${time}']).cast(pa.timestamp('${unit}'))`
+    python(path, `pq.write_table(pa.table({'t': ${times}}), path, use_deprecated_int96_timestamps=${isInt96})`)
     return readFileSync(path)
   }
-  const [near, far] = ['2024-01-31', '9999-12-31'].map(fileOf)
-  const [first, later] = [0, 1].map(() => setUp({ sql: 'SELECT year(t) AS year, _rescued_data FROM source' }))
-  await first.run({ '1.parquet': far, '2.parquet': near })
-  expect((await first.rows()).map(({ year }) => year)).toEqual([9999, 2024])
-  await later.run({ '1.parquet': near, '2.parquet': far })
-  expect((await later.rows())[1]).toEqual({ year: null, _rescued_data: expect.stringContaining('9999-12-31') })
+
+  test("takes Spark's INT96 in its functions, in any year", async () => {
+    const { run, rows } = setUp({ sql: 'SELECT year(t) AS year FROM source' })
+    await run({ '1.parquet': fileOf('2024-01-31', 'us', 'True'), '2.parquet': fileOf('9999-12-31', 'us', 'True') })
+    expect(await rows()).toEqual([{ year: 2024 }, { year: 9999 }])
+  })
+
+  test('rescues a time that they cannot reach', async () => {
+    const { run, rows } = setUp({ sql: 'SELECT nanosecond(t) AS nanos, _rescued_data FROM source' })
+    await run({ '1.parquet': fileOf('2024-01-31T00:00:00.000000001', 'ns', 'False'), '2.json': '{"t":"9999-12-31"}' })
+    expect(await rows()).toEqual([
+      { nanos: 1, _rescued_data: null },
+      { nanos: null, _rescued_data: expect.stringContaining('9999-12-31') },
+    ])
+  })
 })
