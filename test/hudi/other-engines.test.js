@@ -1,7 +1,8 @@
 // What other engines leave only in rare cases, made here by editing tables.
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { MissingFile } from '../../src/errors.js'
 import { avroType, readAvroRecord } from '../../src/formats/avro/binary.js'
 import { field } from '../../src/formats/types.js'
 import { TableConfig } from '../../src/hudi/config.js'
@@ -11,6 +12,7 @@ import { columnStatsPayload, readRange } from '../../src/hudi/metadata/column-st
 import { encodePayload, PAYLOAD_SCHEMA } from '../../src/hudi/metadata/payload.js'
 import { mergeLogs } from '../../src/hudi/read/log-merge.js'
 import { encodeCommit } from '../../src/hudi/timeline/records.js'
+import { Timeline } from '../../src/hudi/timeline/timeline.js'
 import { markedFiles } from '../../src/hudi/write/markers.js'
 import { MemoryStorage } from '../../src/storage/memory.js'
 import { all } from '../support/files.js'
@@ -178,4 +180,29 @@ test("Spark's timeline server can list any number of markers in one file", async
   const storage = new MemoryStorage()
   await storage.put('.hoodie/.temp/1/MARKERS0', 'p/a.parquet.marker.CREATE\n'.repeat(200_000))
   expect((await markedFiles(storage, '1')).length).toBe(200_000)
+})
+
+test('a write and its services outlast the archival of any commit that they read without the shared lock', async () => {
+  const warnings = []
+  const conf = {
+    'hoodie.write.lock.provider': 'org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider',
+    'hoodie.compact.inline.max.delta.commits': 1,
+  }
+  const table = await newTable({ conf, tableType: 'mor', onWarning: (message) => warnings.push(message) })
+  await table.upsert(numbered(0, 1, { round: -1 }))
+  const { metadata } = Timeline.prototype
+  let readsLeft = -1
+  const spy = vi.spyOn(Timeline.prototype, 'metadata').mockImplementation(async function (commit) {
+    if (existsSync(join(table.location, '.hoodie/lock')) || readsLeft-- !== 0) return metadata.call(this, commit)
+    throw new MissingFile(timelineFile(table, commit.files.completed))
+  })
+  onTestFinished(() => spy.mockRestore())
+  let round = 0
+  for (; readsLeft < 0; round++) {
+    readsLeft = round
+    await table.upsert(numbered(0, 1, { round }))
+  }
+  spy.mockRestore()
+  expect([round > 1, warnings]).toEqual([true, []])
+  await expectRows(table, numbered(0, 1, { round: round - 1 }))
 })

@@ -13,14 +13,19 @@ export async function runServices(session: WriteSession): Promise<void> {
   const { policy, storage, cache } = session
   const load = () => FileSystemView.load(storage, cache)
   try {
-    let view = await load()
-    if (view.config.isMergeOnRead && (await commitsSince(view.timeline, 'COMPACT')) >= policy.compactEvery)
-      await compact(session)
-    if (policy.clusterEvery < Infinity && (await commitsSince(view.timeline, 'CLUSTER')) >= policy.clusterEvery)
-      await cluster(session, undefined, true)
+    // Without the lock, another engine could archive the commits that are being counted.
+    const [compacts, clusters] = await session.locked(async () => {
+      const { config, timeline } = await load()
+      return [
+        config.isMergeOnRead && (await commitsSince(timeline, 'COMPACT')) >= policy.compactEvery,
+        policy.clusterEvery < Infinity && (await commitsSince(timeline, 'CLUSTER')) >= policy.clusterEvery,
+      ]
+    })
+    if (compacts) await compact(session)
+    if (clusters) await cluster(session, undefined, true)
     await session.locked(async () => {
       if (policy.autoClean) await clean(session, policy.retention)
-      view = await load()
+      let view = await load()
       const table = view.metadataTable
       if (table && commitsSinceCompaction(table) >= policy.metadataCompactEvery && (await compactMetadataTable(table)))
         view = await load()

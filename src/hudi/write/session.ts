@@ -192,7 +192,7 @@ export class WriteSession {
     try {
       return await write()
     } catch (error) {
-      if (!sharedLock || !(error instanceof Overtaken || error instanceof KeysAtRisk)) throw error
+      if (!sharedLock || !(error instanceof Overtaken || error instanceof KeysAtRisk || wasArchived(error))) throw error
       if (error instanceof KeysAtRisk) return sharedLock.once(isAlone, write, error)
     }
     return sharedLock.during(write).catch((error) => {
@@ -201,3 +201,7 @@ export class WriteSession {
     })
   }
 }
+
+/** Whether a completed instant's file has gone since it was listed. Other engines archive only under the shared lock. */
+const wasArchived = (error: unknown): boolean =>
+  error instanceof MissingFile && /[\\/]\d{14,17}(_\d{17})?\.[a-z]+$/.test(error.file)
