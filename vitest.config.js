@@ -13,7 +13,8 @@ const project = (test) => ({
 // Many tests wait for a disk or a timer.
 const ON_NODE_ALONE = { testTimeout: 120_000, maxWorkers: availableParallelism() + 1 }
 
-const HISTORIES = 'test/*/histories.test.js'
+// They take tables through long series of commits.
+const HISTORIES = ['test/*/histories.test.js', 'test/hudi/services.test.js', 'test/search/columns.test.js']
 
 export default defineConfig({
   test: {
@@ -21,10 +22,10 @@ export default defineConfig({
       project({
         name: 'unit',
         include: ['test/**/*.test.js'],
-        exclude: ['test/{faults,damage,spark,package,browser,servers}/**', HISTORIES],
+        exclude: ['test/{faults,damage,spark,package,browser,servers}/**', ...HISTORIES],
         ...ON_NODE_ALONE,
       }),
-      project({ name: 'faults', include: ['test/{faults,damage}/*.test.js', HISTORIES], ...ON_NODE_ALONE }),
+      project({ name: 'faults', include: ['test/{faults,damage}/*.test.js', ...HISTORIES], ...ON_NODE_ALONE }),
       project({ name: 'package', include: ['test/package/*.test.js'], testTimeout: 180_000, hookTimeout: 60_000 }),
       project({
         name: 'browser',
